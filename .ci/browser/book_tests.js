@@ -1,6 +1,7 @@
 // The built book, as a reader's browser shows it. Run `mdbook build book` first.
 
 import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
 import { after, afterEach, test } from "node:test";
 import { launch, open } from "./chromium.js";
 
@@ -33,6 +34,41 @@ test("the answer to a prediction is folded until it is asked for", async () => {
   assert.equal(await answer.isVisible(), false);
   await page.getByText("Decide, then read on").first().click();
   assert.equal(await answer.isVisible(), true);
+});
+
+test("every fold of every page opens to text", async () => {
+  const { page } = await visit("index.html");
+  const count = (kind, folds) => folds.filter(({ name }) => name.startsWith(kind)).length;
+  const folds = [];
+  for (const file of readdirSync(book).filter((name) => name.endsWith(".html") && name !== "print.html")) {
+    if (!readFileSync(new URL(file, book), "utf8").includes("<details")) continue;
+    await page.goto(new URL(file, book).href);
+    const found = await page.$$eval("main details", (all) => {
+      all.forEach((fold) => (fold.open = true));
+      return all.map((fold) => {
+        const name = fold.querySelector("summary").innerText;
+        return { name, text: fold.innerText.replace(name, "").trim() };
+      });
+    });
+    found.forEach(({ name, text }) => assert.match(text, /\w/, `${file}: ${name}`));
+    folds.push(...found);
+  }
+  for (const kind of ["Solution", "Hint", "Walk-through", "Answer"]) assert.ok(count(kind, folds) > 0, kind);
+});
+
+test("a printout has the answers to questions, and no solution, hint or cure", async () => {
+  for (const file of ["lab1.html", "ch01_queue.html"]) {
+    const { page } = await visit(file);
+    await page.$$eval("details", (all) => all.forEach((fold) => (fold.open = true)));
+    const spoilers = page.locator("details", { hasText: /^\s*(Solution|Hint|Walk-through)/ });
+    const shown = () => spoilers.locator("p:visible, pre:visible").count();
+    assert.ok((await shown()) > 0, file);
+    await page.emulateMedia({ media: "print" });
+    assert.equal(await shown(), 0, file);
+  }
+  const { page } = await visit("ch01_queue.html");
+  await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
+  assert.ok(await page.locator("details", { hasText: /^\s*Answer/ }).locator("p").first().isVisible());
 });
 
 test("a listing leads to its file, and a type to its documentation", async () => {

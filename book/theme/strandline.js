@@ -2,7 +2,7 @@
 
 addEventListener("beforeprint", () => {
   const closed = [...document.querySelectorAll("details")].filter(
-    (fold) => !fold.open && !fold.querySelector("summary")?.textContent?.startsWith("Solution"),
+    (fold) => !fold.open && !fold.querySelector(".spoiler"),
   );
   closed.forEach((fold) => (fold.open = true));
   addEventListener("afterprint", () => closed.forEach((fold) => (fold.open = false)), { once: true });

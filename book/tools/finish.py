@@ -17,12 +17,11 @@ import textwrap
 import zipfile
 from pathlib import Path
 
-import prepare
 import sources
 from reference import Reference
 
 LISTING = re.compile(r'(<code class="language-rust[^"]*">)(.*?)(?=</code>)', re.S)
-SOLUTION = re.compile("(.*?)".join(map(re.escape, prepare.UNINDEXED)), re.S)
+UNINDEXED = re.compile(r'<div class="unindexed"><style>(.*?)<div></div>\s*</style></div>', re.S)
 # Either an element in which nothing is to be linked, or a name in the text.
 CODE = re.compile(r"<(a|pre|h[1-6]|summary|svg|script)[ >].*?</\1>|<code>([^<]+)</code>", re.S)
 LEVEL = re.compile(r'<div data-level="([^"]*)"></div>')
@@ -93,7 +92,7 @@ def with_links(html: str, root: Path, reference: Reference) -> str:
 
 
 def finish(html: str, root: Path, reference: Reference) -> str:
-    html = SOLUTION.sub(r"\1", html)
+    html = UNINDEXED.sub(r'<div class="spoiler">\1</div>', html)
     html = LISTING.sub(lambda listing: listing[1] + textwrap.dedent(listing[2]), html)
     return with_links(html, root, reference)
 
