@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Finds what mdBook lets through. Run `mdbook build book` first, then: check.py [PAGE...]
 
-It checks links, paths, includes, listings and figures in the book and the README, prints one line
+It checks links, paths, listings and figures in the book and the README, prints one line
 for each fault, and exits 1 if there is any. With page names, it reports only on those.
+Whether a listing or a level is up to date is for `cargo run -- verify` to say.
 """
 
 import os
@@ -16,11 +17,14 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from xml.etree import ElementTree
 
+import figures
 import plot
+import prepare
+from sources import read
 
 Fault = tuple[Path, str]
 
-INCLUDE = re.compile(r"(?<!\\)\{\{\s*#(\w*include|playground)\s+([^}:\s]+)(?::([^}\s]*))?\s*\}\}")
+PLACEHOLDER = re.compile(r"\{\{\s*#.*")
 FENCE = re.compile(r"^[ >]*(`{3,}|~{3,}) *(\w*)[^\n]*\n(.*?)^[ >]*\1 *$", re.M | re.S)
 MODULE = re.compile(r"^((?:\s*#\[.*\]\s*?)*)\s*(?:pub(?:\(.*\))? )?mod (\w+);", re.M)
 PATH = re.compile(r'\bpath = "([^"]+\.rs)"')
@@ -29,12 +33,7 @@ SOURCE_PATH = re.compile(r"`((?:src|chapters|exercises|benches)/[\w/.-]+\.rs)`")
 WIDEST_OUTPUT = 108
 # What a draft is built without.
 NEEDS_CARGO = ("api/", "levels/", "strandline.zip")
-LEVEL = re.compile(r"^\{\{#level (\S+)\}\}", re.M)
 README_LINK = re.compile(r'\]\(([^)\s]+)|(?:href|src)="([^"]+)"|^\[[^]^]+\]: +(\S+)', re.M)
-
-
-def read(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig")
 
 
 class BuiltPage(HTMLParser):
@@ -54,7 +53,7 @@ class BuiltPage(HTMLParser):
 
 def compiled_files(root: Path) -> set[Path]:
     """Every Rust file that a Cargo target reaches through `mod` declarations."""
-    targets = [root / "src/lib.rs", root / "src/main.rs"]
+    targets = [root / "src/lib.rs", root / "src/main.rs", *root.glob("src/bin/*/main.rs")]
     targets += [*root.glob("benches/benches/*.rs"), root / "benches/src/lib.rs"]
     for manifest in [root / "Cargo.toml", *root.glob("benches/Cargo.toml")]:
         targets += [manifest.parent / path for path in PATH.findall(read(manifest))]
@@ -72,33 +71,22 @@ def compiled_files(root: Path) -> set[Path]:
     return found
 
 
-def include_faults(page: Path) -> Iterator[str]:
-    for kind, name, anchor in INCLUDE.findall(read(page)):
-        file = page.parent / name
-        if kind != "include":
-            yield f"#{kind} of {name}: use #include"
-        elif not file.is_file():
-            yield f"the included file {name} is missing"
-        elif re.fullmatch(r"[\d:]+", anchor):
-            yield f"{name} is included by line numbers, which drift: use an anchor"
-        elif anchor:
-            marks = re.findall(rf"(ANCHOR|ANCHOR_END):\s*{re.escape(anchor)}(?![\w-])", read(file))
-            if marks != ["ANCHOR", "ANCHOR_END"]:
-                yield f"{name} needs one `ANCHOR: {anchor}` and, after it, one `ANCHOR_END: {anchor}`"
-
-
-def listing_faults(page: Path, compiled: set[Path]) -> Iterator[str]:
-    for _, language, body in FENCE.findall(read(page)):
-        if language == "text" and max(map(len, body.split("\n"))) > WIDEST_OUTPUT:
-            yield f"output is wider than {WIDEST_OUTPUT} columns: {body.strip()[:50]!r}"
-        if language.lower() not in ("rust", "rs"):
-            continue
-        if not body.strip() or INCLUDE.sub("", body).strip(" >\n"):
-            yield f"a Rust block holds more than includes: {body.strip()[:50]!r}"
-        for _, name, _ in INCLUDE.findall(body):
-            file = (page.parent / name).resolve()
-            if file.is_file() and file not in compiled:
-                yield f"{name} is listed, but no Cargo target compiles it"
+def block_faults(page: Path, root: Path, compiled: set[Path]) -> Iterator[str]:
+    blocks = prepare.blocks_of(read(page))
+    for block, following in zip(blocks, [*blocks[1:], ""]):
+        for placeholder in PLACEHOLDER.findall(block):
+            yield f"{placeholder} means nothing in an editor or on a code host: see writing.md"
+        if (image := prepare.FIGURE.fullmatch(block)) and not (image[1] and prepare.CAPTION.fullmatch(following)):
+            yield f"{image[2]} needs a text in its brackets, and a paragraph in *italics* as its caption"
+        parts = prepare.listed(block)
+        for path, _ in parts:
+            if path.endswith(".rs") and (root / path).resolve() not in compiled:
+                yield f"{path} is listed, but no Cargo target compiles it"
+        for _, language, body in [] if parts else FENCE.findall(block):
+            if language == "text" and max(map(len, body.split("\n"))) > WIDEST_OUTPUT:
+                yield f"output is wider than {WIDEST_OUTPUT} columns: {body.strip()[:50]!r}"
+            if language.lower() in ("rust", "rs"):
+                yield f"a Rust block is not a listing: {body.strip()[:50]!r}"
 
 
 def path_faults(page: Path, root: Path) -> Iterator[str]:
@@ -158,21 +146,18 @@ def readme_faults(readme: Path, compiled: set[Path]) -> Iterator[str]:
                 yield f"the link {link} names no heading of that page"
 
 
-def figure_faults(figure: Path, known_classes: set[str]) -> Iterator[str]:
+def figure_faults(figure: Path) -> Iterator[str]:
     source = read(figure)
-    if re.search(r"\n\s*\n", source):
-        yield "a blank line would end the figure in Markdown"
     try:
-        svg = ElementTree.fromstring(source)
-    except ElementTree.ParseError as error:
+        svg, drawing = ElementTree.fromstring(source), figures.Drawing.parse(source)
+    except (ElementTree.ParseError, ValueError) as error:
         yield f"it is not well-formed: {error}"
         return
-    if svg.find("{*}title") is None or "viewBox" not in svg.attrib:
-        yield "it needs a <title> and a viewBox"
-    used = {name for element in svg.iter() for name in element.get("class", "").split()}
-    for name in sorted(used - known_classes):
+    if svg.find("{*}title") is None:
+        yield "it needs a <title>"
+    for name in sorted({name for names in drawing.class_lists() for name in names} - figures.CLASSES):
         yield f"the theme has no class `{name}`"
-    for name in sorted(set(re.findall(r"\s(fill|stroke|style|font-size)=", source))):
+    for name in sorted(set(re.findall(r"\s(fill|stroke|style|font-size)=", drawing.shapes))):
         yield f"`{name}=` overrides the theme: use a class"
     if (data := figure.with_suffix(".json")).is_file():
         try:
@@ -180,6 +165,8 @@ def figure_faults(figure: Path, known_classes: set[str]) -> Iterator[str]:
                 yield f"it differs from {data.name}: run plot.py"
         except ValueError as error:
             yield f"cannot plot {data.name}: {error}"
+    elif drawing.standalone() != source:
+        yield "its style is missing or out of date: run figures.py on it"
 
 
 def faults(root: Path) -> Iterator[Fault]:
@@ -188,21 +175,19 @@ def faults(root: Path) -> Iterator[Fault]:
     compiled = compiled_files(root)
     built = cache(BuiltPage)
     for page in sorted(set(source.glob("*.md")) - {source / "SUMMARY.md"}):
-        found = [*include_faults(page), *listing_faults(page, compiled), *path_faults(page, root)]
+        found = [*block_faults(page, root, compiled), *path_faults(page, root)]
         html = output / f"{page.stem}.html"
         if not html.is_file():
             found.append("it was not built: list it in SUMMARY.md, and run `mdbook build book`")
         else:
             found += built_faults(html, built)
         yield from ((page, fault) for fault in found)
-    shown = {name for page in source.glob("*.md") for name in LEVEL.findall(read(page))}
+    shown = {name for page in source.glob("*.md") for name in prepare.LEVEL.findall(read(page))}
     for level in sorted(output.glob("levels/*.html")):
         if level.stem not in shown:
             yield root / f"chapters/levels/{level.stem}.rs", "no page shows this level"
-    theme = "".join(read(file) for file in (root / "book/theme").iterdir())
-    classes = set(re.findall(r"figure (?:\.arrow)?\.([\w-]+)", theme))
     for figure in sorted(source.glob("figures/*.svg")):
-        yield from ((figure, fault) for fault in figure_faults(figure, classes))
+        yield from ((figure, fault) for fault in figure_faults(figure))
     for readme in root.glob("README.md"):
         yield from ((readme, fault) for fault in readme_faults(readme, compiled))
 

@@ -13,14 +13,13 @@ import re
 import shutil
 import subprocess
 import sys
-import textwrap
 import zipfile
 from pathlib import Path
 
+import figures
 import sources
 from reference import Reference
 
-LISTING = re.compile(r'(<code class="language-rust[^"]*">)(.*?)(?=</code>)', re.S)
 UNINDEXED = re.compile(r'<div class="unindexed"><style>(.*?)<div></div>\s*</style></div>', re.S)
 # Either an element in which nothing is to be linked, or a name in the text.
 CODE = re.compile(r"<(a|pre|h[1-6]|summary|svg|script)[ >].*?</\1>|<code>([^<]+)</code>", re.S)
@@ -93,7 +92,8 @@ def with_links(html: str, root: Path, reference: Reference) -> str:
 
 def finish(html: str, root: Path, reference: Reference) -> str:
     html = UNINDEXED.sub(r'<div class="spoiler">\1</div>', html)
-    html = LISTING.sub(lambda listing: listing[1] + textwrap.dedent(listing[2]), html)
+    if "<figure>" in html:
+        html = html.replace("</body>", f"{figures.themed_style()}</body>", 1)
     return with_links(html, root, reference)
 
 

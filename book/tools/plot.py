@@ -12,10 +12,12 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import figures
+
 Data = dict[str, Any]
 
 WIDTH = 480
-COLOURS = ["blue", "orange", "green", "red", "muted"]
+COLOURS = list(figures.COLOURS)
 # Lines differ by more than colour, for readers who cannot tell the colours apart.
 STROKES = ["", "dashed", "dotted"]
 CHARACTER_WIDTH = 7.6  # of small text, on the generous side
@@ -133,7 +135,7 @@ def render(source: Path) -> str:
     except TypeError as error:
         raise ValueError(f"a value has the wrong type: {error}") from None
     body = "".join(f"  {shape}\n" for shape in head + shapes)
-    return f'<svg viewBox="0 0 {WIDTH} {height}" role="img">\n{body}</svg>\n'
+    return figures.Drawing(WIDTH, height, body).standalone()
 
 
 def main(arguments: list[str]) -> None:

@@ -1,23 +1,26 @@
 #!/usr/bin/env python3
 """The step before mdBook renders the pages. book.toml runs it as a preprocessor.
 
-It folds the answers to predictions, names the file under each listing, gives glossary entries
-their anchors, and marks what finish.py is to fill in or keep out of the search index.
+It folds the answers to predictions, names the file under each listing, puts figures into the page,
+gives glossary entries their anchors, and marks what finish.py is to fill in or keep out of the search index.
 """
 
 from __future__ import annotations
 
 import json
-import posixpath
 import re
 import sys
 from pathlib import Path
 from typing import Any
 
+import figures
 import sources
 
-INCLUDE = re.compile(r"(?<!\\)\{\{\s*#include\s+(\.\./[^}:\s]+)(?::([^}\s]*))?\s*\}\}")
-LEVEL = re.compile(r"\{\{#level (\S+)\}\}")
+LISTING = re.compile(r"<!-- listing: (.+?) -->\n")
+LEVEL = re.compile(r"<!-- level: (\S+) -->")
+END_OF_LEVEL = "<!-- end of level -->"
+FIGURE = re.compile(r"!\[(.*)\]\((figures/[^)]+\.svg)\)", re.S)
+CAPTION = re.compile(r"\*([^*].*)\*", re.S)
 ENTRY = re.compile(r"^\*\*(.+?)\.\*\*")
 END_OF_ANSWER = "<!-- end of answer -->"
 
@@ -43,6 +46,35 @@ def blocks_of(markdown: str) -> list[str]:
     return ["\n".join(lines) for lines in blocks if lines]
 
 
+def with_level_slots(blocks: list[str]) -> list[str]:
+    """Replaces the plain form of each level by the element that finish.py fills."""
+    kept: list[str] = []
+    rest = iter(blocks)
+    for block in rest:
+        if level := LEVEL.fullmatch(block):
+            if END_OF_LEVEL not in rest:  # The search uses up the blocks that it passes.
+                sys.exit(f"error: the level {level[1]} needs a paragraph `{END_OF_LEVEL}` after it")
+            block = f'<div data-level="{level[1]}"></div>'
+        kept.append(block)
+    return kept
+
+
+def with_figures(blocks: list[str], root: Path) -> list[str]:
+    """Replaces each SVG image and its caption by the drawing itself, which can take the theme's colours."""
+    kept: list[str] = []
+    for block in blocks:
+        image = FIGURE.fullmatch(kept[-1]) if kept else None
+        if image and (caption := CAPTION.fullmatch(block)):
+            try:
+                svg = figures.Drawing.parse(sources.read(root / "book/src" / image[2])).inline()
+            except (OSError, ValueError) as error:
+                sys.exit(f"error: cannot show {image[2]}: {error}")
+            kept[-1] = f"<figure>\n{svg}\n<figcaption>\n\n{caption[1]}\n\n</figcaption>\n</figure>"
+        else:
+            kept.append(block)
+    return kept
+
+
 def fold_answers(blocks: list[str]) -> list[str]:
     """Folds what follows each prediction, but for a command or level that lets the reader find out."""
     folded: list[str] = []
@@ -52,7 +84,7 @@ def fold_answers(blocks: list[str]) -> list[str]:
         if is_question or block == END_OF_ANSWER or re.match(r"#+ ", block):
             folded += ["</details>"] if state == "answer" else []
             state = "asked" if is_question else "text"
-        elif state == "asked" and not block.startswith("```sh") and not LEVEL.fullmatch(block):
+        elif state == "asked" and not block.startswith(("```sh", "<div data-level")):
             folded.append('<details class="prediction">\n<summary>Decide, then read on</summary>')
             state = "answer"
         folded.append(block)
@@ -73,11 +105,16 @@ def unindex_solutions(blocks: list[str]) -> list[str]:
     return marked
 
 
+def listed(block: str) -> list[tuple[str, str]]:
+    """The path and anchor of each part of a listing. Any other block has none."""
+    listing = LISTING.match(block)
+    return [part.partition(":")[::2] for part in listing[1].split()] if listing else []
+
+
 def with_file_link(block: str, root: Path) -> str:
     """Follows a listing with a link to its first line in each file that it comes from."""
     links: dict[str, str] = {}
-    for name, anchor in INCLUDE.findall(block) if re.match(r"```\w", block) else []:
-        path = posixpath.normpath(f"book/src/{name}")
+    for path, anchor in listed(block):
         if (root / path).is_file():
             links.setdefault(path, sources.link(root, path, anchor))
     return f'{block}\n\n<p class="listing-file">{" ".join(links.values())}</p>' if links else block
@@ -91,9 +128,9 @@ def with_anchors(entry: str) -> str:
 
 
 def prepare(markdown: str, name: str, root: Path) -> str:
-    blocks = unindex_solutions(fold_answers(blocks_of(markdown)))
+    blocks = with_figures(with_level_slots(blocks_of(markdown)), root)
+    blocks = unindex_solutions(fold_answers(blocks))
     blocks = [with_file_link(block, root) for block in blocks]
-    blocks = [LEVEL.sub(r'<div data-level="\1"></div>', b) if LEVEL.fullmatch(b) else b for b in blocks]
     if name == "glossary.md":
         blocks = [with_anchors(block) for block in blocks]
     return "\n\n".join(blocks) + "\n"

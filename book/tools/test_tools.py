@@ -8,10 +8,12 @@ import unittest
 from pathlib import Path
 
 import check
+import figures
 import plot
 import prepare
 
-FIGURE = '<svg viewBox="0 0 480 9">\n<title>A box</title>\n<rect class="box"/>\n</svg>\n'
+SHAPES = '<title>A box</title>\n<rect class="box"/>\n'
+FIGURE = figures.Drawing(480, 9, SHAPES).standalone()
 SOUND = {
     "Cargo.toml": '[[example]]\npath = "chapters/main.rs"\n',
     "chapters/main.rs": '#[path = "shared.rs"]\nmod helper;\n',
@@ -20,9 +22,8 @@ SOUND = {
     "src/queue.rs": "impl Q {\n    // ANCHOR: push\n    fn push() {}\n    // ANCHOR_END: push\n}\n",
     "src/orphan.rs": "fn orphan() {}\n",
     "README.md": "# Top\n[a](book/src/a.md#one-two) [b](#top)\n```rust\nfn push() {}\n```\n",
-    "book/theme/book.css": "figure .box {}",
-    "book/src/a.md": "# One, two\n```rust\n{{#include ../../src/queue.rs:push}}\n"
-    "{{#include ../../chapters/shared.rs}}\n```\n\\{{#include escaped.rs}}\n",
+    "book/src/a.md": "# One, two\n\n<!-- listing: src/queue.rs:push chapters/shared.rs -->\n"
+    "```rust\nfn push() {}\n\nfn shared() {}\n```\n\n![A box](figures/a.svg)\n\n*It is empty.*\n",
     "book/src/figures/a.svg": FIGURE,
     "book/book/html/a.html": '<main><h1 id="one-two"></h1><a href="a.html#one-two"></a>'
     '<a href="source/q.rs.html#L3"></a><a href="api/Q.html#method.push"></a></main>',
@@ -46,22 +47,22 @@ DAMAGE = [
     ("book/book/html/a.html", "api/Q.html#method.push", "levels/gone.html", "leads to no page"),
     ("book/book/html/levels/a.html", "", "<section>", "no page shows"),
     ("book/src/b.md", "", "# B", "was not built"),
-    ("book/src/a.md", "queue.rs", "gone.rs", "is missing"),
-    ("book/src/a.md", ":push", ":pus", "needs one `ANCHOR"),
-    ("src/queue.rs", "ANCHOR_END", "END", "needs one `ANCHOR"),
-    ("book/src/a.md", ":push", ":2:3", "line numbers"),
-    ("book/src/a.md", "#include ../../src", "#playground ../../src", "use #include"),
-    ("book/src/a.md", "```rust\n", "```rust,ignore\nlet x = 1;\n", "more than includes"),
+    ("book/src/a.md", "two\n", "two\n{{#include a.rs}}\n", "means nothing"),
+    ("book/src/a.md", "-->\n", "-->\n\n", "not a listing"),
+    ("book/src/a.md", "[A box]", "[]", "needs a text"),
+    ("book/src/a.md", "*It is empty.*", "**Next.** A *box*", "as its caption"),
     ("book/src/a.md", "queue.rs:push", "orphan.rs", "no Cargo target"),
     ("README.md", "fn push", "fn orphan", "matches no compiled source"),
     ("README.md", "```rust", "```", "names no language"),
     ("README.md", "a.md", "b.md", "leads to no file"),
     ("README.md", "#top", "#bottom", "names no heading"),
-    ("book/src/figures/a.svg", "<rect", "\n<rect", "blank line"),
+    ("book/src/figures/a.svg", "#fff", "none", "run figures.py"),
+    ("book/src/figures/a.svg", '"box"', '"box red"', "run figures.py"),
+    ("book/src/figures/a.svg", "viewBox", "box", "must start with"),
     ("book/src/figures/a.svg", "/>", ">", "not well-formed"),
     ("book/src/figures/a.svg", "title>", "desc>", "needs a <title>"),
-    ("book/src/figures/a.svg", '"box"', '"bx"', "no class `bx`"),
-    ("book/src/figures/a.svg", "<rect", '<rect fill="black"', "overrides the theme"),
+    ("book/src/figures/a.svg", '"box"', '"box bx"', "no class `bx`"),
+    ("book/src/figures/a.svg", "<rect class", '<rect fill="black" class', "overrides the theme"),
     ("book/src/figures/a.json", "", json.dumps(BARS), "run plot.py"),
     ("book/src/figures/a.json", "", "{}", "cannot plot"),
 ]
@@ -107,14 +108,28 @@ class Prepare(unittest.TestCase):
         ask, end = "> **Predict.** Is it?", prepare.END_OF_ANSWER
         self.assertEqual(self.folded(ask, "## A", ask, "B.", end, "C.", ask, "D."), ["B.", "D."])
 
+    def test_a_level_loses_its_plain_form_and_stays_in_sight_after_a_question(self) -> None:
+        level = ["<!-- level: a -->", "Plain.", "<details>", "</details>", prepare.END_OF_LEVEL]
+        self.assertEqual(self.folded("> **Predict.** Is it?", *level, "No."), ["No."])
+        self.assertEqual(prepare.with_level_slots([*level, "No."]), ['<div data-level="a"></div>', "No."])
+        with self.assertRaisesRegex(SystemExit, "needs a paragraph"):
+            prepare.with_level_slots(level[:-1])
+
     def test_each_term_of_a_glossary_entry_has_an_anchor(self) -> None:
         page = prepare.prepare("**Lost wake-up, FIN.** A thing.", "glossary.md", Path())
         self.assertEqual(re.findall(r'id="(.*?)"', page), ["lost-wake-up", "fin"])
 
 
+class Figures(unittest.TestCase):
+    def test_styling_keeps_the_drawing_however_often_it_is_done(self) -> None:
+        drawing = figures.Drawing.parse(f'<svg viewBox="0 0 480 9">\n{SHAPES}</svg>\n')
+        self.assertEqual(drawing, figures.Drawing(480, 9, SHAPES))
+        self.assertEqual(figures.Drawing.parse(drawing.standalone()), drawing)
+
+
 class Plot(unittest.TestCase):
     def test_bars_are_in_proportion_and_text_is_escaped(self) -> None:
-        short, long = map(float, re.findall(r'width="([\d.]+)"', drawn(BARS)))
+        short, long = map(float, re.findall(r'width="([\d.]+)" height="14"', drawn(BARS)))
         self.assertAlmostEqual(long / short, 4, places=2)
         self.assertIn("a &lt; b", drawn(BARS))
 
