@@ -37,7 +37,7 @@
 //! | [`task`] | `async` tasks, timers and connections | 23 |
 //!
 //! What these modules export keeps working in later releases. What is hidden from this
-//! reference (`sys`, `sync`, `app` and the book's levels), and the `mine-*` features, serve the
+//! reference (such as `sys` and `sync`), and the `mine-*` features, serve the
 //! course and are outside that promise.
 
 // A learner's file need not use every helper that the engine's own does.
@@ -52,6 +52,9 @@ mod unwind;
 
 #[doc(hidden)]
 pub mod sys;
+
+#[doc(hidden)]
+pub mod json;
 
 pub mod queue;
 
@@ -74,8 +77,5 @@ pub mod sim;
 pub mod web;
 
 pub mod task;
-
-#[doc(hidden)]
-pub mod app;
 
 pub use unwind::PanicHook;

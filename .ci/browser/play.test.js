@@ -81,7 +81,7 @@ test("the page moves a ship exactly as the server does", async () => {
     }
     return sum;
   });
-  assert.equal(sum, 55_285_138, "src/app/play/world_tests.rs has the server's sum");
+  assert.equal(sum, 55_285_138, "src/bin/strandline/servers/play/world_tests.rs has the server's sum");
 });
 
 test("on a virtual link of 150 ms with jitter, both ships glide and nothing is corrected", async () => {

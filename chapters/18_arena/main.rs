@@ -3,6 +3,8 @@
 mod brawl;
 #[path = "../checkpoint.rs"]
 mod checkpoint;
+#[path = "../command.rs"]
+mod command;
 
 use std::path::Path;
 use std::process::{self, Command, ExitCode};
@@ -11,7 +13,8 @@ use std::{env, fs, io, thread};
 
 use brawl::Arena;
 use checkpoint::{Checkpoint, commas, heading};
-use strandline::app;
+use command::{cli, load, servers};
+use servers::serve::SERVE;
 use strandline::store::Wal;
 
 const ATTACKERS: usize = 10;
@@ -20,7 +23,7 @@ const DAMAGE: u32 = 300;
 fn main() -> io::Result<ExitCode> {
     // The server is this same program, so that under `--mine` it runs the learner's files.
     if env::args_os().nth(1).is_some_and(|word| word == "serve") {
-        return Ok(app::main());
+        return Ok(cli::exit_code(SERVE.execute(&env::args().skip(2).collect::<Vec<_>>())));
     }
     let checkpoint = Checkpoint::start_with_server("Chapter 18: the arena");
     let program = env::current_exe()?;
@@ -123,6 +126,6 @@ fn sum(mut pairs: impl Iterator<Item = io::Result<(usize, usize)>>) -> io::Resul
 
 fn serve(data: &Path) -> ExitCode {
     println!("\nPlay from other terminals with `cargo run -- connect` and the address below.");
-    let words = ["serve", "arena", "--listen", "0", "--data", &data.to_string_lossy()];
-    app::exit_code(app::run(&words.map(String::from)))
+    let words = ["arena", "--listen", "0", "--data", &data.to_string_lossy()];
+    cli::exit_code(SERVE.execute(&words.map(String::from)))
 }

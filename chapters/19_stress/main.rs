@@ -2,16 +2,19 @@
 
 #[path = "../checkpoint.rs"]
 mod checkpoint;
+#[path = "../command.rs"]
+mod command;
 
 use std::hint::black_box;
 use std::process::ExitCode;
 use std::{fs, thread};
 
 use checkpoint::{Checkpoint, commas, heading};
-use strandline::app::bots::Bot;
-use strandline::app::stress::{self, LoadTest};
-use strandline::app::terminal::brief;
-use strandline::app::{self, Result};
+use cli::Result;
+use cli::terminal::brief;
+use command::{cli, load, servers};
+use load::bots::Bot;
+use load::stress::{self, LoadTest};
 use strandline::observe::HistogramSnapshot;
 use strandline::sys::limits::resident_bytes;
 
@@ -20,14 +23,14 @@ const BUFFER: usize = 4096;
 fn main() -> ExitCode {
     // The servers and the bots are copies of this program, so with `--mine` they run your files.
     if stress::is_child() {
-        return app::exit_code(stress::run_child());
+        return cli::exit_code(stress::run_child());
     }
     let checkpoint = Checkpoint::start_with_server("Chapter 19: 100,000 connections");
     heading("Four servers that answer every frame");
     count_or_check();
     heading("Resident bytes for a 4 KiB buffer");
     weigh_buffers(checkpoint.size(100_000, 1_000));
-    app::exit_code(hold_connections(checkpoint).and_then(|()| stay_up(checkpoint)))
+    cli::exit_code(hold_connections(checkpoint).and_then(|()| stay_up(checkpoint)))
 }
 
 /// Gives one bot's three frames to servers with a flaw each, and judges the replies in two ways.
@@ -102,7 +105,7 @@ fn hold_connections(checkpoint: Checkpoint) -> Result {
 
 /// Under `--serve`, runs an echo server for the reader's own `strandline bots 9000`.
 fn stay_up(checkpoint: Checkpoint) -> Result {
-    if checkpoint.serves() { app::run(&["serve".into(), "echo".into()]) } else { Ok(()) }
+    if checkpoint.serves() { servers::serve::SERVE.execute(&["echo".into()]) } else { Ok(()) }
 }
 
 /// The memory in which Linux keeps its own objects, sockets among them, for the whole machine.

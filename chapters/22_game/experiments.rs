@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use strandline::app::play::geometry::Vector;
-use strandline::app::play::movement::{Body, Input};
-use strandline::app::play::pilot::Pilot;
-use strandline::app::play::snapshot::Snapshot;
-use strandline::app::play::window::{SendWindow, Update};
-use strandline::app::play::world::World;
+use crate::servers::play::geometry::Vector;
+use crate::servers::play::movement::{Body, Input};
+use crate::servers::play::pilot::Pilot;
+use crate::servers::play::snapshot::Snapshot;
+use crate::servers::play::window::{SendWindow, Update};
+use crate::servers::play::world::World;
 
 use crate::checkpoint::commas;
 

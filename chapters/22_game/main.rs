@@ -2,6 +2,8 @@
 
 #[path = "../checkpoint.rs"]
 mod checkpoint;
+#[path = "../command.rs"]
+mod command;
 mod experiments;
 
 use std::path::Path;
@@ -10,16 +12,17 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use checkpoint::{Checkpoint, commas, heading};
-use strandline::app::bots::Load;
-use strandline::app::play::{Game, load_play};
-use strandline::app::{self, Machine};
+use command::{cli, load, servers};
+use load::bots::{Load, load_play};
+use load::capacity::Machine;
+use servers::play::{Game, PLAY};
 use strandline::observe::Logger;
 
 fn main() -> ExitCode {
-    app::exit_code(run(Checkpoint::start_with_server("Chapter 22: a game at 60 ticks a second")))
+    cli::exit_code(run(Checkpoint::start_with_server("Chapter 22: a game at 60 ticks a second")))
 }
 
-fn run(checkpoint: Checkpoint) -> app::Result {
+fn run(checkpoint: Checkpoint) -> cli::Result {
     heading("Distance sailed in a second");
     experiments::cheat();
     heading("Bytes a second for each player");
@@ -31,8 +34,8 @@ fn run(checkpoint: Checkpoint) -> app::Result {
     if checkpoint.serves() {
         heading("Your game");
         let data = program.with_file_name("ch22-play");
-        let words = ["play", "--listen", "0", "--data", &data.to_string_lossy()];
-        return app::run(&words.map(String::from));
+        let words = ["--listen", "0", "--data", &data.to_string_lossy()];
+        return PLAY.execute(&words.map(String::from));
     }
     let (bots, seconds) = checkpoint.size((1000, 20), (40, 1));
     heading(&format!("{} bots in {} rooms, for {seconds} s", commas(bots), bots / 20));
@@ -43,13 +46,13 @@ fn run(checkpoint: Checkpoint) -> app::Result {
 }
 
 /// The server and the bots are two services in this process, each with workers for half the cores.
-fn load(connections: u64, duration: Duration, data: &Path) -> app::Result {
+fn load(connections: u64, duration: Duration, data: &Path) -> cli::Result {
     let threads = thread::available_parallelism()?.get().div_ceil(2);
     let service = Game::service().threads(threads).start()?;
     let game = Game::open(&service, data, 0, None, &Logger::default())?;
     // Both ends of each connection are here.
     Machine::measure(2 * threads)?.ceiling_for_bots().admit(2 * connections)?;
-    let (tick_time, lateness) = (game.tick_time().clone(), game.tick_lateness().clone());
+    let (tick_time, lateness) = (game.shared.tick_time.clone(), game.shared.tick_lateness.clone());
     let listener = service.listen("127.0.0.1:0", Game::codec(), move || game.handler())?;
 
     let (server, think) = (vec![listener.local_addr()], Duration::ZERO);

@@ -10,7 +10,8 @@
 // Grade it:  cargo run -- check 18   (or `watch 18`)
 // Stuck?     cargo run -- hint 18
 //
-// As handed out: 6681e21afe007baf
+// Revision: 2
+// As handed out: 344e842c701897c7
 
 //! A player who is online: the single writer of its hit points (chapter 18).
 //!
@@ -23,11 +24,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::event::Event;
-use super::name::Name;
-use super::scores::FULL_HP;
-use super::traits::{Audience, Journal};
-use crate::io::{Actor, IoContext};
+use strandline::io::{Actor, IoContext};
+
+use super::audience::Audience;
+use crate::servers::scores::event::Event;
+use crate::servers::scores::journal::Journal;
+use crate::servers::scores::name::Name;
+use crate::servers::scores::table::FULL_HP;
 
 /// How long a death lasts, from when it is announced.
 pub const RESPAWN: Duration = Duration::from_secs(3);

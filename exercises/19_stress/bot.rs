@@ -10,7 +10,7 @@
 // Grade it:  cargo run -- check 19   (or `watch 19`)
 // Stuck?     cargo run -- hint 19
 //
-// As handed out: a0ff651008c0e0a3
+// As handed out: 76fe6fcbc7940182
 
 //! The bot that checks replies: what it sends, and how it judges what comes back (chapter 19).
 //!
@@ -42,15 +42,6 @@ impl Probe {
 }
 
 /// One client's side of a load test.
-///
-/// ```
-/// use std::time::Duration;
-/// use strandline::app::bots::{Bot, Reply};
-///
-/// let mut bot = Bot::for_echo(7);
-/// let frame = bot.next_frame(1, 5_000).unwrap();
-/// assert_eq!(bot.check(&frame, 35_000), Ok(Reply::Own(Duration::from_micros(30))));
-/// ```
 #[derive(Debug)]
 pub struct Bot {
     id: u64,

@@ -5,9 +5,9 @@
 use std::io::{self, ErrorKind};
 use std::mem;
 
-use super::json::quoted;
 use super::options::Credentials;
 use super::protocol::{Info, NatsCodec, Operation};
+use crate::json::quoted;
 use crate::net::{Codec, Decoded, Transport, TransportIo};
 
 pub(super) struct Handshake {

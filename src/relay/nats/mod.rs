@@ -4,7 +4,6 @@
 //! makes them, since looking up a host name blocks.
 
 mod handshake;
-mod json;
 mod link;
 mod options;
 mod outbox;

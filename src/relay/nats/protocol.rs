@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 
-use super::json;
+use crate::json;
 use crate::net::{Codec, Decoded, Output};
 
 /// An INFO lists the whole cluster, so it may be long.

@@ -1,7 +1,8 @@
 use super::options::Credentials;
 use super::protocol::{Info, NatsCodec, Operation};
-use super::{NatsOptions, check_subject, json};
+use super::{NatsOptions, check_subject};
 use crate::explore::Dice;
+use crate::json;
 use crate::net::{Codec, Decoded};
 
 const INFO: &str = "INFO {\"server_name\":\"a \\\"b\\\", \\\"max_payload\\\":1\",\"x\":{\"max_payload\":2},\
@@ -65,7 +66,7 @@ fn a_subject_cannot_smuggle_anything_in() {
     for subject in ["a.*.b", "a.>"] {
         assert!(check_subject(subject, true).is_ok() && check_subject(subject, false).is_err());
     }
-    assert_eq!(json::quoted("a\"\\\r\né"), r#""a\u0022\u005c\u000d\u000aé""#);
+    assert_eq!(json::quoted("a\"\\\r\né"), r#""a\"\\\u000d\né""#);
 }
 
 #[test]

@@ -1,0 +1,213 @@
+//! Proves one chapter's exercise sound: its reference passes, and the file as it is handed out and
+//! every known mistake fail.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use super::chapter::{Chapter, Filter, Step, Text};
+use super::checkout::Checkout;
+use super::edit::{self, Mistake};
+use super::grade::{Grader, Outcome, TIME_LIMIT, Until};
+use super::hidden::HiddenMistakes;
+use super::merge::{can_merge, merge};
+use super::staging::StagingArea;
+use super::{exercise, notes};
+use crate::cli::{Error, Result};
+
+/// For code that should pass. A busy machine must not be able to fail it.
+const GENEROUS: Duration = Duration::from_secs(120);
+
+/// A known mistake, and the chapter's files with that mistake made.
+struct Wrong<'a> {
+    mistake: Mistake,
+    texts: Vec<Text<'a>>,
+}
+
+/// The verification of one chapter.
+pub struct Audit<'a> {
+    pub checkout: &'a Checkout,
+    pub staging: &'a StagingArea,
+    pub chapter: &'a Chapter,
+    pub problems: RefCell<Vec<Error>>,
+}
+
+impl Audit<'_> {
+    /// Returns how many tests the reference passed, and how many mistakes were rejected.
+    pub fn run(&self, steps: bool) -> (usize, usize) {
+        self.note(self.matches_its_source());
+        self.note(self.has_its_notes());
+        let mistakes = self.note(self.mistakes()).unwrap_or_default();
+        if !self.chapter.is_here() {
+            return (0, 0);
+        }
+        // If the reference fails, then so does everything else, and that proves nothing.
+        let Some(counts) = self.note(self.grade_reference_and(mistakes)) else {
+            return (0, 0);
+        };
+        self.note(self.fails_as_given());
+        for done in (1..self.chapter.steps.len()).filter(|_| steps) {
+            self.note(self.passes_up_to(done));
+        }
+        counts
+    }
+
+    fn note<T>(&self, result: Result<T>) -> Option<T> {
+        result.map_err(|problem| self.problems.borrow_mut().push(problem)).ok()
+    }
+
+    fn matches_its_source(&self) -> Result {
+        let number = self.chapter.number;
+        for Text { file, text } in self.checkout.fresh(self.chapter)? {
+            let found = self.checkout.read(&file.exercise).unwrap_or_default();
+            let state = match found.is_empty() || exercise::is_untouched(&found) {
+                true => format!("is out of date: `generate {number}` renews it"),
+                false => format!("has been worked on: `reset {number}` sets that work aside"),
+            };
+            ensure(found == text, format!("{} {state}", file.exercise))?;
+        }
+        Ok(())
+    }
+
+    fn has_its_notes(&self) -> Result {
+        let hints = notes::hints(self.checkout, self.chapter)?;
+        let three = hints.len() == 3 && hints.iter().all(|hint| !hint.is_empty());
+        ensure(three, "hints.md needs three hints, each under a `## ` heading")?;
+        ensure(!notes::stretch(self.checkout, self.chapter)?.is_empty(), "stretch.md is empty")
+    }
+
+    fn mistakes(&self) -> Result<Vec<Mistake>> {
+        let path = self.chapter.path("mistakes.ini");
+        let mistakes = edit::parse_mistakes(&path, &self.checkout.read(&path)?)?;
+        ensure(mistakes.len() >= 3, format!("{path} needs three mistakes or more"))?;
+        Ok(mistakes)
+    }
+
+    /// One build serves the reference and every mistake that can be merged into it.
+    fn grade_reference_and(&self, mistakes: Vec<Mistake>) -> Result<(usize, usize)> {
+        let references = self.checkout.references(self.chapter)?;
+        let made = mistakes.into_iter().filter_map(|it| self.note(make(it, &references))?);
+        let (mut together, mut alone): (Vec<_>, Vec<_>) = made.partition(|wrong| {
+            references.iter().zip(&wrong.texts).all(|(old, new)| can_merge(&old.text, &new.text))
+        });
+        let mut merged = references.clone();
+        for (index, Text { text, .. }) in merged.iter_mut().enumerate() {
+            let versions: Vec<_> = together.iter().map(|it| it.texts[index].text.clone()).collect();
+            *text = merge(text, &versions);
+        }
+
+        let mut grader =
+            match Grader::build(self.staging, &merged, &self.chapter.filters(), GENEROUS)? {
+                Ok(grader) => grader,
+                // Separate builds show which of them does not compile.
+                Err(_) => {
+                    alone.append(&mut together);
+                    self.build("the reference", &references, GENEROUS)?
+                }
+            };
+        let mut tests = all_pass("the reference", self.grade(&grader, &self.chapter.steps)?)?;
+        let mut verdicts = Vec::new();
+        for (wrong, number) in together.iter().zip(1..) {
+            (grader.mistake, grader.limit) = (number, TIME_LIMIT);
+            verdicts.push(self.rejects(&grader, &wrong.mistake));
+        }
+        for Wrong { mistake, texts } in &alone {
+            let grader = self.build(&title(mistake), texts, TIME_LIMIT);
+            verdicts.push(grader.and_then(|grader| self.rejects(&grader, mistake)));
+        }
+        for step in &self.chapter.steps {
+            tests += all_pass("the reference", self.grade_written_tests(step, &references)?)?;
+        }
+        Ok((tests, verdicts.into_iter().filter_map(|verdict| self.note(verdict)).count()))
+    }
+
+    /// The reference, less the steps after the first `done`, must pass those steps' tests.
+    fn passes_up_to(&self, done: usize) -> Result<usize> {
+        let what = format!("step {done} alone");
+        let mut texts = self.checkout.references(self.chapter)?;
+        exercise::cut_steps(self.chapter, done, &mut texts)?;
+        let grader = self.build(&what, &texts, GENEROUS)?;
+        all_pass(&what, self.grade(&grader, &self.chapter.steps[..done])?)
+    }
+
+    /// Runs the tests of those `steps` in which the learner writes the code.
+    fn grade(&self, grader: &Grader, steps: &[Step]) -> Result<Vec<Outcome>> {
+        let graded = steps.iter().filter(|step| step.file.is_none());
+        let filters: Vec<_> = graded.flat_map(|step| step.tests.clone()).collect();
+        grader.run(&filters, Until::FirstFailure)
+    }
+
+    fn fails_as_given(&self) -> Result {
+        let fresh = self.checkout.fresh(self.chapter)?;
+        let grader = self.build("the exercise", &fresh, TIME_LIMIT)?;
+        ensure(grader.warnings.is_empty(), grader.warnings.join("\n"))?;
+        let (written, graded): (Vec<_>, Vec<_>) =
+            self.chapter.steps.iter().partition(|step| step.file.is_some());
+        for step in graded {
+            let failed = fails(&grader, &step.tests)?;
+            ensure(failed, format!("the step \"{}\" passes as it is given", step.title))?;
+        }
+        for step in written {
+            let outcomes = self.grade_written_tests(step, &fresh)?;
+            let passed: Vec<_> = outcomes.iter().map(|it| it.failure.is_none()).collect();
+            let problem = "the tests that are given must accept the engine, and catch no mistake";
+            ensure(passed[0] && !passed[1..].contains(&true), problem)?;
+        }
+        Ok(())
+    }
+
+    /// Gives nothing unless the learner writes the tests of `step`.
+    fn grade_written_tests(&self, step: &Step, texts: &[Text]) -> Result<Vec<Outcome>> {
+        let Some((tests, subject)) = step.written_tests(texts) else { return Ok(Vec::new()) };
+        let hidden = HiddenMistakes::read(self.checkout, self.chapter, subject)?;
+        hidden.grade(self.staging, step, tests, GENEROUS)
+    }
+
+    fn rejects(&self, grader: &Grader, mistake: &Mistake) -> Result {
+        let (what, all) = (title(mistake), self.chapter.filters());
+        for Filter { target, prefix } in &mistake.caught_by {
+            let graded =
+                all.iter().any(|it| it.target == *target && prefix.starts_with(&it.prefix));
+            ensure(graded, format!("{what}: `{prefix}` is not among the steps' tests"))?;
+        }
+        let filters = if mistake.caught_by.is_empty() { &all } else { &mistake.caught_by };
+        let failed = fails(grader, filters).map_err(|why| Error::failure(format!("{what}: {why}")));
+        ensure(failed?, format!("{what} passes the tests"))
+    }
+
+    fn build(&self, what: &str, texts: &[Text], limit: Duration) -> Result<Grader<'_>> {
+        Grader::build(self.staging, texts, &self.chapter.filters(), limit)?
+            .map_err(|error| Error::failure(format!("{what} does not compile\n{error}")))
+    }
+}
+
+/// Gives `None` for a mistake in another system's file, which is only checked to fit.
+fn make<'a>(mistake: Mistake, references: &[Text<'a>]) -> Result<Option<Wrong<'a>>> {
+    let mut texts = references.to_vec();
+    edit::apply(&mistake.edits, &mut texts)
+        .map_err(|why| Error::failure(format!("{}: {why}", title(&mistake))))?;
+    let mut changed = texts.iter().zip(references).filter(|(new, old)| new.text != old.text);
+    let is_elsewhere = changed.clone().next().is_some() && changed.all(|it| !it.0.file.is_here());
+    Ok((!is_elsewhere).then_some(Wrong { mistake, texts }))
+}
+
+fn title(mistake: &Mistake) -> String {
+    format!("the mistake \"{}\"", mistake.name)
+}
+
+/// Returns how many `outcomes` there are.
+fn all_pass(what: &str, outcomes: Vec<Outcome>) -> Result<usize> {
+    match outcomes.iter().find(|outcome| outcome.failure.is_some()) {
+        Some(Outcome { name, failure: Some(why) }) => {
+            Err(Error::failure(format!("{what} fails {name}\n{why}")))
+        }
+        _ => Ok(outcomes.len()),
+    }
+}
+
+fn fails(grader: &Grader, filters: &[Filter]) -> Result<bool> {
+    Ok(grader.run(filters, Until::FirstFailure)?.iter().any(|test| test.failure.is_some()))
+}
+
+pub fn ensure(holds: bool, otherwise: impl std::fmt::Display) -> Result {
+    if holds { Ok(()) } else { Err(Error::failure(otherwise)) }
+}

@@ -1,0 +1,152 @@
+//! The maintainers' commands: `generate` writes the exercises, and `verify` proves them sound.
+
+use std::num::NonZero;
+use std::sync::Mutex;
+use std::time::Instant;
+use std::{process, thread};
+
+use super::audit::{Audit, ensure};
+use super::chapter::Chapter;
+use super::checkout::Checkout;
+use super::kept_faults;
+use super::report::screenful;
+use super::staging::StagingArea;
+use crate::cli::terminal::{Colour, Output, brief};
+use crate::cli::{Arguments, Command, Error, Flag, Result};
+
+pub const GENERATE: Command = Command {
+    name: "generate",
+    operands: "[N]",
+    summary: "For maintainers: write exercise files from the engine's source",
+    details: "Without N, every chapter's. A file that has been worked on is kept beside the new one.",
+    flags: &[],
+    run: generate,
+};
+
+pub const VERIFY: Command = Command {
+    name: "verify",
+    operands: "[N]",
+    summary: "For maintainers: prove that the exercises and their tests are sound",
+    details: "Each exercise must match its source and fail as given, its reference must pass, and \
+              every\nknown mistake must be rejected. Without N, every chapter is verified.",
+    flags: &[
+        Flag::switch("--steps", "Also prove that no step's tests need a later step"),
+        Flag::switch("--faults", "Prove instead that `simulate` finds each of its kept faults"),
+        Flag::switch("--practice", "Prove instead the projects and labs, or the one that N names"),
+        Flag::switch("--show", "With --practice, print what a learner would see of each failure"),
+    ],
+    run: verify,
+};
+
+/// Each has a build folder of its own, so more would cost more than they gain.
+const MAX_WORKERS: usize = 4;
+
+fn selection<'a>(checkout: &'a Checkout, arguments: &Arguments) -> Result<Vec<&'a Chapter>> {
+    match arguments.operand(0) {
+        Some(name) => Ok(vec![checkout.chapter(name)?]),
+        None => Ok(checkout.chapters.iter().collect()),
+    }
+}
+
+fn generate(arguments: &Arguments) -> Result {
+    let checkout = Checkout::here()?;
+    for chapter in selection(&checkout, arguments)? {
+        for fresh in checkout.fresh(chapter)? {
+            let kept = checkout.hand_out(&fresh)?.map(|path| format!(" (the old one is {path})"));
+            Output::Stdout.result(fresh.file.exercise.clone() + &kept.unwrap_or_default())?;
+        }
+    }
+    Ok(())
+}
+
+fn verify(arguments: &Arguments) -> Result {
+    let checkout = Checkout::here()?;
+    if arguments.has("--faults") {
+        return kept_faults::verify(&checkout);
+    }
+    if arguments.has("--practice") {
+        return super::practice::verify(&checkout, arguments);
+    }
+    verify_chapters(&checkout, &selection(&checkout, arguments)?, arguments.has("--steps"))
+}
+
+/// Verifies `chapters`, several at a time, and prints a verdict on each as it is reached.
+fn verify_chapters(checkout: &Checkout, chapters: &[&Chapter], steps: bool) -> Result {
+    let queue = Mutex::new(chapters.iter().rev());
+    let next = || queue.lock().unwrap().next();
+    let work = |slot| -> Result<(usize, usize)> {
+        let staging = &StagingArea::open(checkout, slot)?;
+        let (mut problems, mut rejected) = (0, 0);
+        if slot == 0 {
+            let swapped = check_swap(checkout, staging, chapters);
+            problems += announce("the swap", swapped.err().as_slice(), "compiles without warnings");
+        }
+        while let Some(chapter) = next() {
+            let audit = Audit { checkout, staging, chapter, problems: Default::default() };
+            let started = Instant::now();
+            let (tests, mistakes) = audit.run(steps);
+            let time = brief(started.elapsed());
+            let summary = format!("{tests} tests, {mistakes} mistakes rejected, {time}");
+            problems += announce(&chapter.folder, &audit.problems.take(), &summary);
+            rejected += mistakes;
+        }
+        Ok((problems, rejected))
+    };
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let counts: Result<Vec<_>> = thread::scope(|scope| {
+        let slots = 0..cores.min(MAX_WORKERS).min(chapters.len());
+        let workers: Vec<_> = slots.map(|slot| scope.spawn(move || work(slot))).collect();
+        workers.into_iter().map(|worker| worker.join().expect("a verifier panicked")).collect()
+    });
+    match counts?.into_iter().fold((0, 0), |sum, add| (sum.0 + add.0, sum.1 + add.1)) {
+        (0, rejected) => Output::Stdout.result(format!("verified; {rejected} mistakes rejected")),
+        (problems, _) => Err(Error::failure(format!("problems found: {problems}"))),
+    }
+}
+
+/// Prints one verdict. Returns how many problems it had.
+fn announce(subject: &str, problems: &[Error], summary: &str) -> usize {
+    let (colour, mark) = match problems {
+        [] => (Colour::Green, "ok    "),
+        _ => (Colour::Red, "FAILED"),
+    };
+    let mut text = format!("{}  {subject:<16}", Output::Stdout.paint(colour, mark));
+    if problems.is_empty() {
+        text += &format!(" {summary}");
+    }
+    for problem in problems {
+        text += &format!("\n  - {}", screenful(&problem.to_string()).replace('\n', "\n    "));
+    }
+    Output::Stdout.line(text);
+    problems.len()
+}
+
+/// Compiles the fresh exercises the way `checkpoint --mine` and an editor do: by their features.
+fn check_swap(checkout: &Checkout, staging: &StagingArea, chapters: &[&Chapter]) -> Result {
+    let mut fresh = Vec::new();
+    for chapter in chapters {
+        fresh.extend(checkout.fresh(chapter)?);
+    }
+    let mut changes: Vec<_> = fresh.iter().map(|it| (&*it.file.exercise, &*it.text)).collect();
+    // If a feature does not put the exercise in its reference's place, this gives it away.
+    let tripwire = "compile_error!(\"the chapter's feature does not swap this file out\");";
+    changes.extend(fresh.iter().map(|it| (&*it.file.reference, tripwire)));
+    staging.stage(&changes, &[])?;
+
+    let features: Vec<String> = chapters.iter().map(|chapter| chapter.feature()).collect();
+    let build = staging.check(&features)?;
+    if !build.succeeded {
+        return Err(Error::failure(build.first_error()));
+    }
+    if let Some(warning) = build.diagnostics("warning").iter().find(|it| it.contains("exercises")) {
+        return Err(Error::failure(warning));
+    }
+
+    let mut rustfmt = process::Command::new("rustfmt");
+    rustfmt.current_dir(staging.copy()).args(["--check", "--edition=2024", "--color=never"]);
+    let output = rustfmt.args(fresh.iter().map(|it| &it.file.exercise)).output();
+    let output = output.map_err(|why| Error::cannot("run rustfmt", &why))?;
+    let said = [output.stdout, output.stderr].concat();
+    let complaint = format!("an exercise is not formatted\n{}", String::from_utf8_lossy(&said));
+    ensure(output.status.success(), complaint)
+}

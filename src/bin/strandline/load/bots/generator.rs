@@ -1,0 +1,165 @@
+//! The load generator: bots that speak frames, taken through rounds of batches (chapter 19).
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use strandline::net::{Codec, LengthPrefixed, SessionHandle};
+use strandline::observe::HistogramSnapshot;
+use strandline::web::WebSocket;
+
+use super::Bot;
+use super::driver::{AT_ONCE, Driver, Observer};
+use super::handler::{ACCEPTED, Batch, BotHandler, Round};
+use super::plan::{server_for, shares};
+use crate::cli::Result;
+use crate::load::capacity::Machine;
+use crate::load::report::Report;
+
+/// The frames that each bot may have in flight in [`LoadGenerator::echo`].
+pub const ECHO_WINDOW: u64 = 16;
+
+pub struct LoadGenerator {
+    pub driver: Driver,
+    /// The codec for the bots that connect from now on, if they are not to send plain frames.
+    pub websocket: Option<WebSocket>,
+    machine: Machine,
+    /// How many bots there should be, and the sessions of those that connected.
+    size: u64,
+    sessions: Vec<SessionHandle>,
+}
+
+/// A kind of bot, and how many frames it has echoed as soon as it is connected.
+type Kind = (fn(u64) -> Bot, u64);
+
+impl LoadGenerator {
+    /// Starts `threads` workers, with no bots yet.
+    pub fn start(threads: usize) -> Result<Self> {
+        let (machine, driver) = (Machine::measure(threads)?, Driver::start(threads)?);
+        Ok(Self { driver, websocket: None, machine, size: 0, sessions: Vec::new() })
+    }
+
+    /// Connects `count` bots to an echo server, and returns how many had a frame echoed. A finished
+    /// `connect` alone proves little: the kernel does that before the server has seen the client.
+    pub fn connect_to_echo(
+        &mut self,
+        servers: &[Vec<SocketAddr>],
+        count: u64,
+        observe: Observer,
+    ) -> u64 {
+        self.connect(servers, count, (Bot::for_echo, 1), observe);
+        self.driver.totals.proven.get()
+    }
+
+    /// Connects `count` bots to a fanout server, and returns how many heard a broadcast. An echo
+    /// for each would be `count` squared frames.
+    pub fn connect_to_fanout(&mut self, servers: &[Vec<SocketAddr>], count: u64) -> u64 {
+        self.connect(servers, count, (Bot::for_fanout, 0), &mut |_| ());
+        let Some(caller) = self.sessions.first() else { return 0 };
+        self.driver.wait_for("every bot to hear a broadcast", |driver| {
+            let missing = (self.sessions.len() as u64).saturating_sub(driver.totals.proven.get());
+            if missing > 0 && caller.send(ACCEPTED).is_ok() { missing } else { 0 }
+        });
+        self.driver.totals.proven.get()
+    }
+
+    fn connect(&mut self, servers: &[Vec<SocketAddr>], count: u64, kind: Kind, observe: Observer) {
+        self.size = count;
+        match self.websocket.clone() {
+            Some(codec) => self.connect_with(codec, servers, kind, observe),
+            None => self.connect_with(LengthPrefixed::default(), servers, kind, observe),
+        }
+    }
+
+    fn connect_with(
+        &mut self,
+        codec: impl Codec,
+        servers: &[Vec<SocketAddr>],
+        (make_bot, frames): Kind,
+        observe: Observer,
+    ) {
+        let (connector, totals) =
+            (self.driver.service.connector(codec), &self.driver.totals.clone());
+        let (round, sessions) = (&Round::new(1, Duration::MAX), &Arc::new(Mutex::default()));
+        let launches = (0..self.size).map(|id| {
+            let (server, mut connector) = (server_for(servers, id), connector.clone());
+            let is_local = matches!(server, [SocketAddr::V4(only)] if only.ip().is_loopback());
+            if is_local && let Some(source) = self.machine.source(id) {
+                connector = connector.source(source.into());
+            }
+            move |pending| {
+                let batch = Batch::new(round, frames, pending);
+                let bot =
+                    BotHandler::new(id, make_bot(id), totals.clone(), sessions.clone(), batch);
+                totals.connect(&connector, server, bot);
+            }
+        });
+        self.driver.run_round(launches, AT_ONCE, observe);
+        self.sessions = std::mem::take(&mut sessions.lock().unwrap());
+    }
+
+    /// Times `count` round trips, one after another, each on the next connection.
+    pub fn time_round_trips(&mut self, count: u64, observe: Observer) -> HistogramSnapshot {
+        let round = Round::new(1, Duration::MAX);
+        self.run_batches(&round, (0..count).map(|_| 1), 1, observe)
+    }
+
+    /// Echoes `frames` frames, shared evenly among the bots. Gives the times of those that passed.
+    pub fn echo(&mut self, frames: u64, observe: Observer) -> HistogramSnapshot {
+        let round = Round::new(ECHO_WINDOW, Duration::MAX);
+        self.run_batches(&round, shares(frames, self.sessions.len()), AT_ONCE, observe)
+    }
+
+    /// Has the first `senders` bots keep `window` frames in flight for `duration`, and waits for
+    /// each frame to reach `receivers` bots. Gives a report with the frames' figures filled in.
+    pub fn load(
+        &mut self,
+        (senders, receivers): (usize, u64),
+        window: u64,
+        duration: Duration,
+        observe: Observer,
+    ) -> Report {
+        let (started, before) = (Instant::now(), self.driver.totals.checked.get());
+        let round = Round::new(window, duration);
+        let round_trips =
+            self.run_batches(&round, (0..senders).map(|_| u64::MAX), senders, observe);
+        let frames = round.sent.get() * receivers;
+        let missing = |driver: &Driver| frames.saturating_sub(driver.totals.checked.get() - before);
+        // A bot that has failed will never get its share, so there is no sense in waiting.
+        self.driver.wait_for("the last frames", |driver| {
+            if driver.totals.failure().is_some() { 0 } else { missing(driver) }
+        });
+        let (frames_lost, frame_time) = (missing(&self.driver), started.elapsed());
+        Report { round_trips, frames, frames_lost, frame_time, ..Report::default() }
+    }
+
+    /// Waits for the server to close every connection.
+    pub fn await_close(&mut self) {
+        self.driver.wait_for("the server to close", |driver| driver.service.session_count() as u64);
+    }
+
+    /// Closes whatever is still open, and adds to `report` how the bots ended.
+    pub fn finish(&self, report: Report) -> Result<Report> {
+        self.driver.finish(self.size, report)
+    }
+
+    /// Gives one bot after another a batch of each of these `sizes`. Returns the round trips.
+    fn run_batches(
+        &mut self,
+        round: &Arc<Round>,
+        sizes: impl Iterator<Item = u64>,
+        at_once: usize,
+        observe: Observer,
+    ) -> HistogramSnapshot {
+        let launches = self.sessions.iter().cycle().zip(sizes).map(|(session, frames)| {
+            move |pending| {
+                let batch = Batch::new(round, frames, pending);
+                // A session that has gone drops the batch, and has noted its own failure.
+                let _ = session
+                    .post_to_handler(|bot: &mut BotHandler, session| bot.begin(session, batch));
+            }
+        });
+        self.driver.run_round(launches, at_once, observe);
+        round.round_trips.snapshot()
+    }
+}

@@ -1,0 +1,264 @@
+//! The contract of [`Player`], in a world whose disk syncs when the test says so.
+//!
+//! Every test runs under the explorer, where the three seconds of a death take no time.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use strandline::exec::Job;
+use strandline::explore::{self, Explorer, thread};
+use strandline::io::{IoContext, WorkGuard};
+
+use super::audience::Audience;
+use super::player::{Player, RESPAWN};
+use crate::servers::scores::event::Event;
+use crate::servers::scores::journal::Journal;
+use crate::servers::scores::name::Name;
+
+fn name(text: &str) -> Name {
+    Name::new(text).unwrap()
+}
+
+fn wound(attacker: &str, hp: u32) -> Event {
+    Event::Hit { attacker: name(attacker), victim: name("Bob"), hp }
+}
+
+#[derive(Default)]
+struct Disk(Mutex<Queue>);
+
+#[derive(Default)]
+struct Queue {
+    events: Vec<Event>,
+    waiting: VecDeque<Job>,
+    full: bool,
+}
+
+impl Journal for Disk {
+    fn record(&self, event: Event, then: Job) -> bool {
+        explore::step("record an event");
+        let mut queue = self.0.lock().unwrap();
+        if !queue.full {
+            queue.events.push(event);
+            queue.waiting.push_back(then);
+        }
+        !queue.full
+    }
+
+    fn after_all(&self, then: Job) {
+        self.0.lock().unwrap().waiting.push_back(then);
+    }
+}
+
+impl Disk {
+    fn sync(&self) {
+        let durable = std::mem::take(&mut self.0.lock().unwrap().waiting);
+        durable.into_iter().for_each(|then| then());
+    }
+}
+
+/// Everything that anybody has been told, as `who: what`.
+#[derive(Clone, Default)]
+struct Told(Arc<Mutex<Vec<String>>>);
+
+struct Room(&'static str, Told);
+
+impl Audience for Room {
+    fn announce(&self, line: String) {
+        explore::step("announce a line");
+        self.1.0.lock().unwrap().push(format!("{}: {line}", self.0));
+    }
+}
+
+/// Bob, in the lobby.
+#[derive(Clone)]
+struct Game {
+    bob: Player,
+    disk: Arc<Disk>,
+    told: Told,
+}
+
+impl Game {
+    fn hit(&self, attacker: &'static str, damage: u32) {
+        let told = self.told.clone();
+        let done = move |outcome| told.0.lock().unwrap().push(format!("{attacker}: {outcome:?}"));
+        self.bob.hit(name(attacker), damage, done);
+    }
+
+    /// Lets `time` pass, and returns what has been told since the last call.
+    fn after(&self, time: Duration) -> Vec<String> {
+        thread::sleep(time);
+        std::mem::take(&mut self.told.0.lock().unwrap())
+    }
+
+    /// Lets the player run, and then makes what it has recorded durable.
+    fn after_a_sync(&self) -> Vec<String> {
+        thread::sleep(MOMENT);
+        self.disk.sync();
+        self.after(MOMENT)
+    }
+
+    fn recorded(&self) -> Vec<Event> {
+        thread::sleep(MOMENT);
+        self.disk.0.lock().unwrap().events.clone()
+    }
+}
+
+/// The clock moves only when no thread can run, so after this the player has done all that it can.
+const MOMENT: Duration = Duration::from_millis(10);
+const NOTHING: [&str; 0] = [];
+
+/// Plays `script` against a Bob who has 100 hp and whose jobs run on two other threads.
+fn play(schedules: usize, script: impl Fn(&Game) + Send + Sync + 'static) {
+    Explorer::new().early_timeouts(false).max_schedules(schedules).check(move || {
+        let (context, disk, told) =
+            (IoContext::new().unwrap(), Arc::new(Disk::default()), Told::default());
+        let guard = WorkGuard::new(&context);
+        let workers =
+            [context.clone(), context.clone()].map(|own| thread::spawn(move || own.run()));
+        let lobby = Arc::new(Room("lobby", told.clone()));
+        let bob = Player::new(&context, name("Bob"), 100, lobby, disk.clone());
+        let game = Game { bob, disk, told };
+        script(&game);
+        // What still waits for the disk may hold the player, who holds the disk.
+        game.after_a_sync();
+        drop(guard);
+        workers.into_iter().for_each(|worker| worker.join().unwrap());
+    });
+}
+
+mod wounding {
+    use super::*;
+
+    #[test]
+    fn a_hit_is_recorded_at_once_and_told_only_when_it_is_durable() {
+        play(10, |game| {
+            game.hit("ada", 30);
+            assert_eq!(game.recorded(), [wound("ada", 70)]);
+            assert_eq!(game.after(MOMENT), NOTHING, "a crash now would undo what was told");
+            assert_eq!(game.after_a_sync(), ["lobby: hit ada Bob hp=70", "ada: Ok(())"]);
+        });
+    }
+
+    #[test]
+    fn a_hit_starts_from_the_one_before_even_if_that_is_not_durable_yet() {
+        play(10, |game| {
+            game.hit("ada", 30);
+            game.hit("cyd", 30);
+            assert_eq!(game.recorded(), [wound("ada", 70), wound("cyd", 40)]);
+        });
+    }
+
+    #[test]
+    fn a_hit_that_the_journal_refuses_has_not_happened() {
+        play(10, |game| {
+            game.disk.0.lock().unwrap().full = true;
+            game.hit("ada", 100);
+            assert_eq!(game.after_a_sync(), NOTHING);
+            game.disk.0.lock().unwrap().full = false;
+            game.hit("cyd", 1);
+            assert_eq!(game.recorded(), [wound("cyd", 99)]);
+        });
+    }
+}
+
+mod dying {
+    use super::*;
+
+    #[test]
+    fn nobody_learns_of_a_death_before_it_is_durable() {
+        play(10, |game| {
+            game.hit("ada", 1000);
+            game.hit("cyd", 5);
+            assert_eq!(game.recorded(), [wound("ada", 0)]);
+            assert_eq!(game.after(MOMENT), NOTHING, "a crash now would undo what was told");
+            let lines = ["lobby: hit ada Bob hp=0", "lobby: died Bob by=ada"];
+            assert_eq!(game.after_a_sync(), [lines, ["ada: Ok(())", "cyd: Err(Dead)"]].concat());
+        });
+    }
+
+    #[test]
+    fn the_respawn_comes_3_s_after_the_death_was_announced() {
+        play(10, |game| {
+            game.hit("ada", 100);
+            assert_eq!(game.after(2 * RESPAWN), NOTHING, "the disk has not synced yet");
+            game.after_a_sync();
+            assert_eq!(game.after(RESPAWN - 2 * MOMENT), NOTHING, "too early");
+            assert_eq!(game.after(2 * MOMENT), ["lobby: respawn Bob hp=1000"]);
+            game.hit("cyd", 1);
+            assert_eq!(game.recorded(), [wound("ada", 0), wound("cyd", 999)]);
+        });
+    }
+
+    // ANCHOR: one_death
+    #[test]
+    fn attackers_who_race_each_other_and_the_disk_cause_one_death() {
+        play(200, |game| {
+            let attackers = ["ada", "cyd", "dee"].map(|attacker| {
+                let game = game.clone();
+                thread::spawn(move || game.hit(attacker, 60))
+            });
+            game.disk.sync();
+            attackers.into_iter().for_each(|attacker| attacker.join().unwrap());
+            let told = game.after_a_sync();
+            let count = |text| told.iter().filter(|line| line.contains(text)).count();
+            let counts = ["hp=40", "hp=0", "died", "Ok", "Dead"].map(count);
+            assert_eq!(counts, [1, 1, 1, 2, 1], "{told:?}");
+            assert_eq!(game.recorded().len(), 2);
+        });
+    }
+    // ANCHOR_END: one_death
+}
+
+mod moving {
+    use super::*;
+
+    fn enter_pit(game: &Game) {
+        game.bob.enter(Arc::new(Room("pit", game.told.clone())));
+    }
+
+    fn leave(game: &Game) {
+        let (told, disk) = (game.told.clone(), Arc::clone(&game.disk));
+        game.bob.leave(move || {
+            let events = disk.0.lock().unwrap().events.len();
+            told.0.lock().unwrap().push(format!("left after {events} events"));
+        });
+    }
+
+    #[test]
+    fn a_death_is_told_where_it_happened_and_the_respawn_where_the_player_is() {
+        play(10, |game| {
+            game.hit("ada", 100);
+            enter_pit(game);
+            let told = game.after_a_sync();
+            assert_eq!(told[..2], ["lobby: hit ada Bob hp=0", "lobby: died Bob by=ada"]);
+            assert_eq!(game.after(RESPAWN), ["pit: respawn Bob hp=1000"]);
+        });
+    }
+
+    #[test]
+    fn leaving_is_recorded_once_after_earlier_hits_and_does_not_wait_for_the_disk() {
+        play(10, |game| {
+            game.hit("ada", 30);
+            leave(game);
+            leave(game);
+            assert_eq!(game.after(MOMENT), ["left after 2 events"; 2]);
+            assert_eq!(game.recorded(), [wound("ada", 70), Event::Disconnect(name("Bob"))]);
+            assert_eq!(game.after_a_sync(), ["lobby: hit ada Bob hp=70", "ada: Ok(())"]);
+        });
+    }
+
+    #[test]
+    fn a_player_who_has_left_is_not_hit_moved_or_respawned() {
+        play(10, |game| {
+            game.hit("ada", 100);
+            game.after_a_sync();
+            game.disk.0.lock().unwrap().full = true;
+            leave(game);
+            enter_pit(game);
+            game.hit("cyd", 1);
+            assert_eq!(game.after_a_sync(), ["left after 1 events", "cyd: Err(Gone)"]);
+            assert_eq!(game.after(2 * RESPAWN), NOTHING);
+        });
+    }
+}

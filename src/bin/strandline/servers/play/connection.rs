@@ -1,0 +1,109 @@
+//! A room's end of one person's connection (chapter 22).
+
+use std::time::Duration;
+
+use strandline::net::{SessionHandle, SessionId};
+use strandline::sync::Instant;
+use strandline::web::WebSession;
+
+use super::protocol::{OwnState, ServerMessage, Statistics};
+use super::ship::Ship;
+use super::snapshot::Snapshot;
+use super::window::{SendWindow, Update};
+use crate::servers::arena::request::printable;
+
+/// The most characters in a line of chat. The rest is cut off.
+const CHAT_LENGTH: usize = 200;
+/// A player may say this many lines at once, and then one in each `CHAT_SPACING`.
+const CHAT_BURST: u32 = 5;
+const CHAT_SPACING: Duration = Duration::from_secs(1);
+
+pub struct Connection {
+    session: SessionHandle,
+    /// Made up by the page, and the same in each of its connections.
+    token: Option<String>,
+    pub window: SendWindow,
+    skipped: u32,
+    /// When the chat so far will have been paid for.
+    chat_paid: Instant,
+}
+
+impl Connection {
+    pub fn new(session: SessionHandle, token: Option<String>) -> Self {
+        let token = token.filter(|token| !token.is_empty());
+        Self {
+            session,
+            token,
+            window: SendWindow::default(),
+            skipped: 0,
+            chat_paid: Instant::now(),
+        }
+    }
+
+    pub fn id(&self) -> SessionId {
+        self.session.id()
+    }
+
+    pub fn session(&self) -> &SessionHandle {
+        &self.session
+    }
+
+    pub fn has_token_of(&self, other: &Self) -> bool {
+        self.token.is_some() && self.token == other.token
+    }
+
+    /// If the session has gone, its handler tells the room so.
+    pub fn send(&self, message: &ServerMessage) {
+        let _ = self.session.send(message.encode());
+    }
+
+    pub fn close(&self, code: u16, reason: &'static str) {
+        let _ = self.session.post(move |session| session.close_with(code, reason));
+    }
+
+    /// `delta` is the encoding of `snapshot` from the one before, and `ship` is this person's.
+    // ANCHOR: send_snapshot
+    pub fn send_snapshot(&mut self, snapshot: &Snapshot, delta: &[u8], ship: &Ship) {
+        let changes = match self.window.next(snapshot.tick) {
+            Update::Delta => delta,
+            Update::Full => &snapshot.encode(None),
+            Update::Skip => return self.skipped = self.skipped.saturating_add(1),
+        };
+        let own = OwnState {
+            applied: ship.inputs.applied(),
+            waiting: ship.inputs.waiting() as u8,
+            velocity: ship.body.velocity,
+            reload: ship.body.reload,
+            recharge: ship.body.recharge,
+        };
+        self.send(&ServerMessage::Snapshot { own, changes });
+    }
+    // ANCHOR_END: send_snapshot
+
+    pub fn pong(&self, stamp: u32, tick_time: Duration) {
+        let statistics = Statistics {
+            tick_time: tick_time.as_micros() as u32,
+            backlog: self.session.backlog() as u32,
+            in_flight: self.window.in_flight() as u8,
+            skipped: self.skipped,
+        };
+        self.send(&ServerMessage::Pong { stamp, statistics });
+    }
+
+    /// `text` as others may be shown it. `None` if it is blank, or if this person is talking too
+    /// fast, which they are told.
+    pub fn admit_chat(&mut self, text: &str) -> Option<String> {
+        let text: String = text.trim().chars().take(CHAT_LENGTH).collect();
+        if text.is_empty() {
+            return None;
+        }
+        let now = Instant::now();
+        let paid = self.chat_paid.max(now) + CHAT_SPACING;
+        if paid - now > CHAT_SPACING * CHAT_BURST {
+            self.send(&ServerMessage::Notice { text: "That was not sent: wait a second." });
+            return None;
+        }
+        self.chat_paid = paid;
+        Some(printable(&text))
+    }
+}

@@ -1,0 +1,271 @@
+//! One room: the state of its actor, and the jobs that run on it (chapter 22).
+//!
+//! Invariant: the score that a person is shown to have is on the disk. A ship explodes in the tick
+//! that kills it, but the kill is counted and announced only once it is durable.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use strandline::io::Actor;
+use strandline::net::SessionId;
+use strandline::sync::{Arc, Instant};
+
+use super::connection::Connection;
+use super::movement::TICK;
+use super::pilot::Pilot;
+use super::player::{Control, Identity, Player};
+use super::protocol::{Channel, ClientMessage, ServerMessage, close_code, encode_map};
+use super::shared::Shared;
+use super::ship::{SLOTS, Slot};
+use super::snapshot::Snapshot;
+use super::world::{Kill, World};
+use crate::servers::rooms::Rooms;
+use crate::servers::scores::event::Event;
+use crate::servers::scores::journal::Journal;
+use crate::servers::scores::name::Name;
+
+pub struct Room {
+    name: Name,
+    shared: Arc<Shared>,
+    /// All the open rooms, this one among them.
+    rooms: Arc<Rooms<Actor<Room>>>,
+    world: World,
+    /// Has the same slots as the world has ships.
+    players: BTreeMap<Slot, Player>,
+    /// That of the last tick.
+    snapshot: Snapshot,
+    opened: Instant,
+    /// A room ticks for as long as a person is in it.
+    is_ticking: bool,
+    tick_time: Duration,
+}
+
+impl Room {
+    pub fn new(name: Name, shared: Arc<Shared>, rooms: Arc<Rooms<Actor<Room>>>) -> Self {
+        Self {
+            name,
+            shared,
+            rooms,
+            world: World::default(),
+            players: BTreeMap::new(),
+            snapshot: Snapshot::default(),
+            opened: Instant::now(),
+            is_ticking: false,
+            tick_time: Duration::ZERO,
+        }
+    }
+
+    /// Lets a person in, or closes their connection with the reason. `actor` is this room's own.
+    pub fn join(&mut self, actor: &Actor<Self>, name: Name, connection: Connection) {
+        let identity = Identity { name, is_bot: false };
+        if let Some(slot) = self.slot_of(&identity) {
+            // A page notices a lost connection long before the server does, and comes back.
+            let old = self.players[&slot].connection().expect("a person has a connection");
+            if !connection.has_token_of(old) {
+                return connection
+                    .close(close_code::NAME_TAKEN, "That name is taken in this room.");
+            }
+            old.close(close_code::REPLACED, "You have joined again on another connection.");
+            self.remove(slot);
+        }
+        if self.people() == SLOTS {
+            return connection.close(close_code::FULL, "This room is full: it holds 32 players.");
+        }
+        self.make_up_bots(self.people() + 1);
+
+        let slot = self.free_slot();
+        connection.send(&ServerMessage::Welcome { slot, map: &encode_map() });
+        for (&slot, player) in &self.players {
+            connection.send(&player.describe(slot));
+        }
+        self.shared.everyone.join(connection.session().clone());
+        let score = self.shared.store.score_in_room(&self.name, &identity.name);
+        self.add(slot, Player { identity, score, control: Control::Person(connection) });
+        if !std::mem::replace(&mut self.is_ticking, true) {
+            actor
+                .repeat(TICK, |room, due| room.tick(due.into()))
+                .expect("a tick is longer than zero");
+        }
+    }
+
+    pub fn leave(&mut self, session: SessionId) {
+        if let Some(slot) = self.slot_of_session(session) {
+            self.remove(slot);
+            self.make_up_bots(self.people());
+        }
+    }
+
+    /// Acts on a message. One from a session that was refused or replaced is ignored.
+    pub fn receive(&mut self, session: SessionId, message: ClientMessage) {
+        let Some(slot) = self.slot_of_session(session) else { return };
+        let player = self.players.get_mut(&slot);
+        let Some(Player { identity, control: Control::Person(connection), .. }) = player else {
+            return;
+        };
+        match message {
+            ClientMessage::Inputs { seen, inputs } => {
+                connection.window.acknowledge(seen);
+                let ship = self.world.ships.get_mut(&slot).expect("every player has a ship");
+                inputs.into_iter().for_each(|input| ship.inputs.push(input));
+            }
+            ClientMessage::Chat { channel, text } => {
+                if let Some(text) = connection.admit_chat(&text) {
+                    let speaker = identity.name.clone();
+                    self.say(channel, &speaker, &text);
+                }
+            }
+            ClientMessage::Ping(stamp) => connection.pong(stamp, self.tick_time),
+        }
+    }
+
+    fn say(&self, channel: Channel, speaker: &Name, text: &str) {
+        let (room, name) = (self.name.as_str(), speaker.as_str());
+        let message = ServerMessage::Chat { channel, room, name, text };
+        match channel {
+            Channel::Room => self.broadcast(&message),
+            Channel::Everyone => self.shared.everyone.broadcast(&message.encode()),
+        }
+    }
+
+    // ANCHOR: tick
+    fn tick(&mut self, due: Instant) -> ControlFlow<()> {
+        if self.people() == 0 {
+            self.is_ticking = false;
+            return ControlFlow::Break(());
+        }
+        let started = Instant::now();
+        self.steer_bots();
+        for kill in self.world.tick() {
+            self.record(kill);
+        }
+        // Numbered by the clock, so that a tick which a stall has cost shows as a gap.
+        let number = (due - self.opened).as_nanos() / TICK.as_nanos();
+        self.send_snapshot(self.world.snapshot(number as u32));
+
+        self.tick_time = started.elapsed();
+        self.shared.tick_time.record(self.tick_time);
+        self.shared.tick_lateness.record(started - due);
+        ControlFlow::Continue(())
+    }
+    // ANCHOR_END: tick
+
+    fn steer_bots(&mut self) {
+        for (&slot, player) in &mut self.players {
+            if let Control::Bot(pilot) = &mut player.control {
+                let ship = self.world.ships.get_mut(&slot).expect("every player has a ship");
+                ship.inputs.push(pilot.steer(slot, &self.snapshot));
+            }
+        }
+    }
+
+    /// The changes are encoded once, however many people are sent them.
+    fn send_snapshot(&mut self, snapshot: Snapshot) {
+        let delta = snapshot.encode(Some(&self.snapshot));
+        for (slot, player) in &mut self.players {
+            if let Some(connection) = player.connection_mut() {
+                connection.send_snapshot(&snapshot, &delta, &self.world.ships[slot]);
+            }
+        }
+        self.snapshot = snapshot;
+    }
+
+    pub(super) fn record(&mut self, Kill { killer, victim }: Kill) {
+        let [killer, victim] = [killer, victim].map(|slot| self.players[&slot].identity.clone());
+        if killer.is_bot && victim.is_bot {
+            self.announce_kill(&killer, &victim);
+        } else {
+            self.save_kill(killer, victim);
+        }
+    }
+
+    /// Records a kill, and has the room announce it once it is durable.
+    // ANCHOR: save_kill
+    fn save_kill(&self, killer: Identity, victim: Identity) {
+        let (room, rooms) = (self.name.clone(), Arc::clone(&self.rooms));
+        let event = Event::Kill {
+            room: room.clone(),
+            killer: killer.stored_name(),
+            victim: victim.stored_name(),
+        };
+        let announce = move || {
+            // Found by name, since the room may have closed and opened again meanwhile.
+            if let Some(room) = rooms.acquire(&room, |_| None) {
+                room.post(move |room| room.announce_kill(&killer, &victim));
+            }
+        };
+        // A kill that the store refuses is neither counted nor announced.
+        let _ = self.shared.store.record(event, Box::new(announce));
+    }
+    // ANCHOR_END: save_kill
+
+    /// Tells everybody of a kill that is durable. Either player may have left by now.
+    pub fn announce_kill(&mut self, killer: &Identity, victim: &Identity) {
+        for (identity, kills, deaths) in [(killer, 1, 0), (victim, 0, 1)] {
+            let Some(slot) = self.slot_of(identity) else { continue };
+            let score = &mut self.players.get_mut(&slot).expect("it was just found").score;
+            if identity.is_bot {
+                (score.kills, score.deaths) = (score.kills + kills, score.deaths + deaths);
+            } else {
+                // Read and not added: a person who has just rejoined may have this kill already.
+                *score = self.shared.store.score_in_room(&self.name, &identity.name);
+            }
+            self.broadcast(&self.players[&slot].describe(slot));
+        }
+        if let (Some(killer), Some(victim)) = (self.slot_of(killer), self.slot_of(victim)) {
+            self.broadcast(&ServerMessage::Kill { killer, victim });
+        }
+    }
+
+    /// Adds or removes bots, until there are as many as are wanted and fit beside `people`.
+    fn make_up_bots(&mut self, people: usize) {
+        let wanted = self.shared.bots.min(SLOTS - people);
+        for number in 0..self.shared.bots {
+            let identity = Identity::of_bot(number);
+            match self.slot_of(&identity) {
+                Some(slot) if number >= wanted => self.remove(slot),
+                None if number < wanted => {
+                    let pilot = Pilot::new(u64::from(self.snapshot.tick) + number as u64);
+                    let (score, control) = (Default::default(), Control::Bot(pilot));
+                    self.add(self.free_slot(), Player { identity, score, control });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn add(&mut self, slot: Slot, player: Player) {
+        self.world.spawn(slot);
+        self.players.insert(slot, player);
+        self.broadcast(&self.players[&slot].describe(slot));
+    }
+
+    fn remove(&mut self, slot: Slot) {
+        self.world.remove(slot);
+        self.players.remove(&slot);
+        self.broadcast(&ServerMessage::Left { slot });
+    }
+
+    fn broadcast(&self, message: &ServerMessage) {
+        for connection in self.players.values().filter_map(Player::connection) {
+            connection.send(message);
+        }
+    }
+
+    fn people(&self) -> usize {
+        self.players.values().filter_map(Player::connection).count()
+    }
+
+    fn free_slot(&self) -> Slot {
+        (0..SLOTS as Slot).find(|slot| !self.players.contains_key(slot)).expect("there is room")
+    }
+
+    fn slot_of(&self, identity: &Identity) -> Option<Slot> {
+        self.players.iter().find(|(_, player)| player.identity == *identity).map(|(&slot, _)| slot)
+    }
+
+    fn slot_of_session(&self, session: SessionId) -> Option<Slot> {
+        let has_it = |player: &Player| player.connection().is_some_and(|it| it.id() == session);
+        self.players.iter().find(|(_, player)| has_it(player)).map(|(&slot, _)| slot)
+    }
+}
