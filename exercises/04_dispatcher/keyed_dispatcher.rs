@@ -11,7 +11,8 @@
 // Grade it:  cargo run -- check 4   (or `watch 4`)
 // Stuck?     cargo run -- hint 4
 //
-// As handed out: ab0504f583eadd1c
+// Revision: 2
+// As handed out: a3530dcdee2e69f9
 
 //! A pool of threads that keeps each key's jobs in order (chapter 4).
 //!

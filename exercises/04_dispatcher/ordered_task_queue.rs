@@ -11,7 +11,8 @@
 // Grade it:  cargo run -- check 4   (or `watch 4`)
 // Stuck?     cargo run -- hint 4
 //
-// As handed out: 08e5c2abca42174b
+// Revision: 2
+// As handed out: 92a0f6cd56247800
 
 //! A [`KeyedDispatcher`] for keys of any type (chapter 4).
 //!

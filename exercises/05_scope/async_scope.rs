@@ -10,7 +10,8 @@
 // Grade it:  cargo run -- check 5   (or `watch 5`)
 // Stuck?     cargo run -- hint 5
 //
-// As handed out: d26fa4e40153968d
+// Revision: 2
+// As handed out: d78614a08373ef84
 
 //! Counts a group of jobs, so that they can be waited for or cancelled together (chapter 5).
 //!

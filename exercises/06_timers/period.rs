@@ -12,7 +12,8 @@
 // Grade it:  cargo run -- check 6   (or `watch 6`)
 // Stuck?     cargo run -- hint 6
 //
-// As handed out: 1b43b0889debe53b
+// Revision: 2
+// As handed out: 954b83b3a9239d08
 
 //! When a repeating timer is next due (chapter 6).
 //!

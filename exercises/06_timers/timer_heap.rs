@@ -12,7 +12,8 @@
 // Grade it:  cargo run -- check 6   (or `watch 6`)
 // Stuck?     cargo run -- hint 6
 //
-// As handed out: 5eee4bfbd2b043d5
+// Revision: 2
+// As handed out: fd5b6e44e8819eae
 
 //! Values that fall due at a deadline, with no thread and no clock of their own (chapter 6).
 //!
@@ -24,9 +25,9 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::hash::{BuildHasherDefault, DefaultHasher};
+use std::time::Instant;
 
 use super::min_heap::MinHeap;
-use crate::sync::Instant;
 
 /// Room for this many timers is always kept, so that a small heap is not forever reallocating.
 const SPARE: usize = 64;
@@ -47,7 +48,20 @@ pub struct TimerKey(u64);
 /// Equal deadlines come out in the order they went in. Every operation takes amortised logarithmic
 /// time, and memory follows the live timers, however many were cancelled.
 ///
-/// Users get it through `std_timer_heap.rs`, which has an example.
+/// ```
+/// use std::time::{Duration, Instant};
+/// use strandline::exec::TimerHeap;
+///
+/// let now = Instant::now();
+/// let later = now + Duration::from_secs(3);
+/// let mut timers = TimerHeap::new();
+/// timers.insert(later, "respawn");
+/// timers.insert(now, "tick");
+///
+/// assert_eq!(timers.pop_due(now), Some((now, "tick")));
+/// assert_eq!(timers.pop_due(now), None);
+/// assert_eq!(timers.next_deadline(), Some(later));
+/// ```
 pub struct TimerHeap<T> {
     /// Keys count up, so they break ties in order of insertion. A `MinHeap` has its least item on
     /// top, and `BinaryHeap`'s `push`, `peek`, `pop`, `retain`, `len`, `capacity` and `shrink_to`.

@@ -12,7 +12,8 @@
 // Grade it:  cargo run -- check 6   (or `watch 6`)
 // Stuck?     cargo run -- hint 6
 //
-// As handed out: 5dc7bd232177faae
+// Revision: 2
+// As handed out: c1cf150f7f22c402
 
 //! One thread that sleeps until the next deadline, and calls back (chapter 6).
 //!
@@ -27,9 +28,8 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 use std::{fmt, io, mem};
 
-use super::timer_heap::TimerHeap;
 use super::worker_thread::WorkerThread;
-use super::{Job, ScheduleError, TimerKey, next_tick};
+use super::{Job, ScheduleError, TimerHeap, TimerKey, next_tick};
 use crate::PanicHook;
 use crate::queue::Deadline;
 use crate::sync::{Arc, Condvar, Instant, Mutex, MutexGuard, Weak};
@@ -186,8 +186,6 @@ impl TimerQueue {
     }
 
     /// The number of timers that the heap holds memory for, as [`TimerHeap::capacity`] gives it.
-    ///
-    /// [`TimerHeap::capacity`]: super::TimerHeap::capacity
     pub fn capacity(&self) -> usize {
         self.shared.lock().heap.capacity()
     }
@@ -215,7 +213,7 @@ impl TimerQueue {
 impl State {
     /// Puts a timer in the table and, if its deadline ever comes, in the heap.
     fn arm(&mut self, id: TimerId, deadline: Option<Instant>, callback: Callback) {
-        let key = deadline.map(|deadline| self.heap.insert(deadline, id));
+        let key = deadline.map(|deadline| self.heap.insert(deadline.into(), id));
         self.table.insert(id, TimerEntry { key, callback: Some(callback) });
     }
 
@@ -230,13 +228,13 @@ impl State {
 
     /// Takes the callback of the earliest timer that is due. A one-shot timer leaves the table.
     fn take_due(&mut self, now: Instant) -> Option<(TimerId, Instant, Callback)> {
-        let (deadline, id) = self.heap.pop_due(now)?;
+        let (deadline, id) = self.heap.pop_due(now.into())?;
         let callback = self.table.remove(&id)?.callback?;
         if let Callback::Repeat(..) = callback {
             // Still live, so that a cancel during the tick has something to remove.
             self.table.insert(id, TimerEntry::default());
         }
-        Some((id, deadline, callback))
+        Some((id, deadline.into(), callback))
     }
 }
 

@@ -10,7 +10,8 @@
 // Grade it:  cargo run -- check 12   (or `watch 12`)
 // Stuck?     cargo run -- hint 12
 //
-// As handed out: f9af4bdacac8f13f
+// Revision: 2
+// As handed out: 7bcbe06d52d3286c
 
 //! The event loop: one queue of work that any number of threads compete for (chapter 12).
 //!
@@ -25,9 +26,9 @@
 #![allow(unused_variables, unused_mut)]
 
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::time::{self, Duration};
 
-use crate::exec::timer_heap::TimerHeap;
+use crate::exec::TimerHeap;
 use crate::io::registry::Registry;
 use crate::io::{IoContext, Source, Task};
 use crate::sync::{Arc, Instant, MutexGuard};
@@ -129,7 +130,7 @@ impl IoContext {
 
     /// Queues socket events at the front, the timers that are due at the back, and the next poll.
     fn poll<'a>(&'a self, mut state: Locked<'a>, mut events: Vec<Event>) -> Locked<'a> {
-        let now = Instant::now();
+        let now = Instant::now().into();
         let is_due = |deadline| deadline <= now;
         if state.queue.is_empty() && !state.timers.next_deadline().is_some_and(is_due) {
             state = self.sleep_in_poller(state, &mut events, now);
@@ -165,7 +166,7 @@ impl IoContext {
         &'a self,
         mut state: Locked<'a>,
         events: &mut Vec<Event>,
-        now: Instant,
+        now: time::Instant,
     ) -> Locked<'a> {
         todo!("step 2: sleep_in_poller")
     }

@@ -10,7 +10,8 @@
 // Grade it:  cargo run -- check 13   (or `watch 13`)
 // Stuck?     cargo run -- hint 13
 //
-// As handed out: 1f4dc25b6cc6f44f
+// Revision: 2
+// As handed out: 4fd153518e622173
 
 //! A strand that owns its state: the single writer (chapter 13).
 //!
@@ -30,9 +31,8 @@ use std::{fmt, mem};
 use crate::PanicHook;
 use crate::exec::ZeroPeriod;
 use crate::io::context::WeakContext;
-use crate::io::timer::{Schedule, after};
 use crate::io::{IoContext, Permit, Task, Timer};
-use crate::sync::{Arc, Instant, Mutex};
+use crate::sync::{Arc, Mutex};
 
 /// How many jobs one flush runs before it goes to the back of the context's queue.
 const JOBS_PER_TURN: usize = 64;
@@ -113,47 +113,27 @@ impl<S: Send + 'static> Actor<S> {
 
     /// Posts `job` to this actor once `delay` has passed.
     ///
+    /// `Timer::once(context, delay, |timer| ..)` has the context call a closure then, outside any
+    /// actor. `timer.claim()` is true at most once, and never after a `cancel`; a `cancel` that
+    /// comes after it is too late.
+    ///
     /// Cancelling from one of the actor's own jobs is in time unless `job` has run already. On a
     /// context with several threads, timers that fall due together may arrive in either order.
     pub fn post_after(&self, delay: Duration, job: impl FnOnce(&mut S) + Send + 'static) -> Timer {
-        let timer = Timer::new(self.0.context.clone());
-        self.clone().arm_once(&timer, after(delay), job);
-        timer
+        todo!("step 3: post_after")
     }
 
     /// Like [`IoContext::repeat`], with each tick a job of this actor: a game's tick, for instance.
     /// The timer keeps the actor alive until it ends.
+    ///
+    /// `Timer::every(context, period, tick, |due| ..)` has the context call a closure for each tick.
+    /// `due.run_caught(panics, |tick, at| ..)` runs that tick, and arms the next.
     pub fn repeat(
         &self,
         period: Duration,
         tick: impl FnMut(&mut S, time::Instant) -> ControlFlow<()> + Send + 'static,
     ) -> Result<Timer, ZeroPeriod> {
-        let schedule = Schedule::new(self.0.context.clone(), period)?;
-        let timer = schedule.timer.clone();
-        self.clone().arm_tick(schedule, tick);
-        Ok(timer)
-    }
-
-    /// Makes `job` a job of this actor at `due`, unless `timer` is cancelled before the job starts.
-    ///
-    /// `timer.arm(due, Box::new(closure))` has the context call a closure at `due`, outside any
-    /// actor. `timer.claim()` is true at most once, and never after a `cancel`; a `cancel` that
-    /// comes after it is too late. A clone of a `Timer` is the same timer.
-    fn arm_once(self, timer: &Timer, due: Instant, job: impl FnOnce(&mut S) + Send + 'static) {
-        todo!("step 3: arm_once")
-    }
-
-    /// Arms `schedule.timer` to post this actor a job at `schedule.due`. That job calls
-    /// `schedule.advance(|due| tick(state, due))`, which moves `schedule.due` on and says whether
-    /// there is to be another tick.
-    ///
-    /// The next tick is armed only when this one has run, so a busy actor collects no pile of them.
-    fn arm_tick(
-        self,
-        mut schedule: Schedule,
-        mut tick: impl FnMut(&mut S, time::Instant) -> ControlFlow<()> + Send + 'static,
-    ) {
-        todo!("step 3: arm_tick")
+        todo!("step 3: repeat")
     }
 }
 

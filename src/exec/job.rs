@@ -15,11 +15,6 @@ pub(super) trait Runnable: Any + Send {
     fn run(self: Box<Self>);
 }
 
-// The name under which the first release of exercises 4 and 5 imports it.
-#[cfg(feature = "mine")]
-#[allow(unused_imports)]
-pub(super) use Runnable as Task;
-
 impl<F: FnOnce() + Send + 'static> Runnable for F {
     fn run(self: Box<Self>) {
         self();

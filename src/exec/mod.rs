@@ -58,15 +58,13 @@ mod async_scope;
 mod async_scope_tests;
 
 #[cfg(not(feature = "mine-06"))]
-pub(crate) mod timer_heap;
+mod timer_heap;
 #[cfg(feature = "mine-06")]
 #[path = "../../exercises/06_timers/timer_heap.rs"]
 #[rustfmt::skip]
-pub(crate) mod timer_heap;
+mod timer_heap;
 #[cfg(test)]
 mod timer_heap_tests;
-
-mod std_timer_heap;
 
 #[cfg(not(feature = "mine-06"))]
 mod period;
@@ -95,11 +93,6 @@ pub use ordered_task_queue::OrderedTaskQueue;
 pub use period::ZeroPeriod;
 pub(crate) use period::next_tick;
 pub use scope_error::{JobsInFlight, SpawnError};
-#[cfg(not(feature = "mine"))]
-pub use std_timer_heap::TimerHeap;
 pub use timer_error::ScheduleError;
-// A learner's file may know the engine's heap by this name.
-#[cfg(feature = "mine")]
-pub use timer_heap::TimerHeap;
-pub use timer_heap::TimerKey;
+pub use timer_heap::{TimerHeap, TimerKey};
 pub use timer_queue::{TimerHandle, TimerQueue};

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::iter;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::min_heap::VISITED;
 use super::timer_heap::TimerHeap;
 use crate::queue::scenario::SECOND;
-use crate::sync::Instant;
 
 fn assert_memory_follows_len<T>(heap: &TimerHeap<T>) {
     let (len, capacity) = (heap.len(), heap.capacity());

@@ -8,9 +8,8 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 use std::{fmt, io, mem};
 
-use super::timer_heap::TimerHeap;
 use super::worker_thread::WorkerThread;
-use super::{Job, ScheduleError, TimerKey, next_tick};
+use super::{Job, ScheduleError, TimerHeap, TimerKey, next_tick};
 use crate::PanicHook;
 use crate::queue::Deadline;
 use crate::sync::{Arc, Condvar, Instant, Mutex, MutexGuard, Weak};
@@ -167,8 +166,6 @@ impl TimerQueue {
     }
 
     /// The number of timers that the heap holds memory for, as [`TimerHeap::capacity`] gives it.
-    ///
-    /// [`TimerHeap::capacity`]: super::TimerHeap::capacity
     pub fn capacity(&self) -> usize {
         self.shared.lock().heap.capacity()
     }
@@ -211,7 +208,7 @@ impl TimerQueue {
 impl State {
     /// Puts a timer in the table and, if its deadline ever comes, in the heap.
     fn arm(&mut self, id: TimerId, deadline: Option<Instant>, callback: Callback) {
-        let key = deadline.map(|deadline| self.heap.insert(deadline, id));
+        let key = deadline.map(|deadline| self.heap.insert(deadline.into(), id));
         self.table.insert(id, TimerEntry { key, callback: Some(callback) });
     }
 
@@ -227,13 +224,13 @@ impl State {
     // ANCHOR: take_due
     /// Takes the callback of the earliest timer that is due. A one-shot timer leaves the table.
     fn take_due(&mut self, now: Instant) -> Option<(TimerId, Instant, Callback)> {
-        let (deadline, id) = self.heap.pop_due(now)?;
+        let (deadline, id) = self.heap.pop_due(now.into())?;
         let callback = self.table.remove(&id)?.callback?;
         if let Callback::Repeat(..) = callback {
             // Still live, so that a cancel during the tick has something to remove.
             self.table.insert(id, TimerEntry::default());
         }
-        Some((id, deadline, callback))
+        Some((id, deadline.into(), callback))
     }
     // ANCHOR_END: take_due
 }

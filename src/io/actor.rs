@@ -13,9 +13,8 @@ use std::{fmt, mem};
 use crate::PanicHook;
 use crate::exec::ZeroPeriod;
 use crate::io::context::WeakContext;
-use crate::io::timer::{Schedule, after};
 use crate::io::{IoContext, Permit, Task, Timer};
-use crate::sync::{Arc, Instant, Mutex};
+use crate::sync::{Arc, Mutex};
 
 /// How many jobs one flush runs before it goes to the back of the context's queue.
 const JOBS_PER_TURN: usize = 64;
@@ -122,14 +121,21 @@ impl<S: Send + 'static> Actor<S> {
     }
     // ANCHOR_END: schedule_flush
 
+    // ANCHOR: timers
     /// Posts `job` to this actor once `delay` has passed.
     ///
     /// Cancelling from one of the actor's own jobs is in time unless `job` has run already. On a
     /// context with several threads, timers that fall due together may arrive in either order.
     pub fn post_after(&self, delay: Duration, job: impl FnOnce(&mut S) + Send + 'static) -> Timer {
-        let timer = Timer::new(self.0.context.clone());
-        self.clone().arm_once(&timer, after(delay), job);
-        timer
+        let actor = self.clone();
+        Timer::once(self.0.context.clone(), delay, move |timer| {
+            // Claimed inside the actor: a job that is ahead of this one may still cancel it.
+            actor.post(move |state| {
+                if timer.claim() {
+                    job(state);
+                }
+            });
+        })
     }
 
     /// Like [`IoContext::repeat`], with each tick a job of this actor: a game's tick, for instance.
@@ -139,40 +145,11 @@ impl<S: Send + 'static> Actor<S> {
         period: Duration,
         tick: impl FnMut(&mut S, time::Instant) -> ControlFlow<()> + Send + 'static,
     ) -> Result<Timer, ZeroPeriod> {
-        let schedule = Schedule::new(self.0.context.clone(), period)?;
-        let timer = schedule.timer.clone();
-        self.clone().arm_tick(schedule, tick);
-        Ok(timer)
-    }
-
-    // ANCHOR: timers
-    /// Makes `job` a job of this actor at `due`, unless `timer` is cancelled before the job starts.
-    fn arm_once(self, timer: &Timer, due: Instant, job: impl FnOnce(&mut S) + Send + 'static) {
-        let own = timer.clone();
-        // Claimed inside the actor: a job that is ahead of this one may still cancel it.
-        let job = move |state: &mut S| {
-            if own.claim() {
-                job(state);
-            }
-        };
-        timer.arm(due, Box::new(move || self.post(job)));
-    }
-
-    /// Makes the next tick of `schedule` a job of this actor when it falls due.
-    ///
-    /// The next tick is armed only when this one has run, so a busy actor collects no pile of them.
-    fn arm_tick(
-        self,
-        mut schedule: Schedule,
-        mut tick: impl FnMut(&mut S, time::Instant) -> ControlFlow<()> + Send + 'static,
-    ) {
-        let (timer, due, actor) = (schedule.timer.clone(), schedule.due, self.clone());
-        let job = move |state: &mut S| {
-            if schedule.advance(|due| tick(state, due)) {
-                actor.arm_tick(schedule, tick);
-            }
-        };
-        timer.arm(due, Box::new(move || self.post(job)));
+        let actor = self.clone();
+        Timer::every(self.0.context.clone(), period, tick, move |due| {
+            let panics = actor.0.panics.clone();
+            actor.post(move |state| due.run_caught(&panics, |tick, at| tick(state, at)));
+        })
     }
     // ANCHOR_END: timers
 }

@@ -183,6 +183,7 @@ impl IoContext {
         if state.closed {
             return Err(task);
         }
+        let deadline = deadline.into();
         let is_first = state.timers.next_deadline().is_none_or(|first| deadline < first);
         let key = state.timers.insert(deadline, task);
         // A thread that sleeps in the poller has worked out its timeout from a later deadline.

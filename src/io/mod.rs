@@ -33,12 +33,8 @@ pub use work_guard::WorkGuard;
 
 pub(crate) use context::{Task, WeakContext};
 pub(crate) use permit::{Account, Permit};
-// The name under which the first release of exercise 13 imports it.
-#[cfg(feature = "mine")]
-#[allow(unused_imports)]
-pub(crate) use permit::Permit as Receipt;
 pub(crate) use registry::Source;
-pub(crate) use timer::{Schedule, after};
+pub(crate) use timer::after;
 
 #[cfg(test)]
 mod actor_tests;

@@ -8,9 +8,9 @@
 //! Invariant: if work is queued while a thread sleeps, some thread is on its way to the queue.
 
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::time::{self, Duration};
 
-use crate::exec::timer_heap::TimerHeap;
+use crate::exec::TimerHeap;
 use crate::io::registry::Registry;
 use crate::io::{IoContext, Source, Task};
 use crate::sync::{Arc, Instant, MutexGuard};
@@ -145,7 +145,7 @@ impl IoContext {
     // ANCHOR: poll
     /// Queues socket events at the front, the timers that are due at the back, and the next poll.
     fn poll<'a>(&'a self, mut state: Locked<'a>, mut events: Vec<Event>) -> Locked<'a> {
-        let now = Instant::now();
+        let now = Instant::now().into();
         let is_due = |deadline| deadline <= now;
         if state.queue.is_empty() && !state.timers.next_deadline().is_some_and(is_due) {
             state = self.sleep_in_poller(state, &mut events, now);
@@ -182,7 +182,7 @@ impl IoContext {
         &'a self,
         mut state: Locked<'a>,
         events: &mut Vec<Event>,
-        now: Instant,
+        now: time::Instant,
     ) -> Locked<'a> {
         let timeout = state.timers.next_deadline().map(|deadline| deadline - now);
         // Set under the lock that saw the queue empty, so that the very next post sees it.

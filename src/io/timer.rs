@@ -1,4 +1,5 @@
-//! Timers on a context, and the parts that an actor's timers share with them (chapter 12).
+//! The timers of a context, of an actor and of a session, which differ only in where a callback
+//! runs once it is due (chapter 12).
 //!
 //! Invariant: once `cancel` has returned `true`, the callback does not start again. A timer that is
 //! due may still wait in a queue, so the cancellation is checked last, just before the callback.
@@ -53,7 +54,36 @@ impl Timer {
         true
     }
 
-    pub(crate) fn new(context: WeakContext) -> Self {
+    /// Once `delay` has passed, has `context` call `deliver`, which takes the timer to where its
+    /// callback is to run, and [claims](Self::claim) it there.
+    pub(crate) fn once(
+        context: WeakContext,
+        delay: Duration,
+        deliver: impl FnOnce(Timer) + Send + 'static,
+    ) -> Self {
+        let timer = Self::new(context);
+        let own = timer.clone();
+        timer.arm(after(delay), Box::new(move || deliver(own)));
+        timer
+    }
+
+    /// Whenever `tick` falls due, has `context` call `deliver`, which takes it to where it is to
+    /// [run](Due::run).
+    pub(crate) fn every<F: Send + 'static>(
+        context: WeakContext,
+        period: Duration,
+        tick: F,
+        deliver: impl Fn(Due<F>) + Send + Sync + 'static,
+    ) -> Result<Self, ZeroPeriod> {
+        if period.is_zero() {
+            return Err(ZeroPeriod);
+        }
+        let (timer, period, deliver) = (Self::new(context), period.min(CENTURY), Arc::new(deliver));
+        Due { timer: timer.clone(), at: after(period), period, tick, deliver }.arm();
+        Ok(timer)
+    }
+
+    fn new(context: WeakContext) -> Self {
         Self { context, status: Arc::new(Mutex::new(Status::Live(None))) }
     }
 
@@ -71,7 +101,7 @@ impl Timer {
     }
 
     /// Puts `task` in the heap, unless the timer has been cancelled.
-    pub(crate) fn arm(&self, deadline: Instant, task: Box<dyn Task>) {
+    fn arm(&self, deadline: Instant, task: Box<dyn Task>) {
         let Some(context) = self.context.upgrade() else { return };
         // Held across the insertion, so that a `cancel` either prevents it or finds its key.
         let mut status = self.status.lock().unwrap();
@@ -94,69 +124,53 @@ pub(crate) fn after(delay: Duration) -> Instant {
     Instant::now() + delay.min(CENTURY)
 }
 
-/// When a repeating timer is next due. Dropping it ends the timer.
-pub(crate) struct Schedule {
-    pub timer: Timer,
-    pub due: Instant,
+/// The next tick of a repeating timer. The one after it is armed only when this one has run, so a
+/// busy actor or session collects no pile of them. Dropping it ends the timer.
+pub(crate) struct Due<F> {
+    timer: Timer,
+    at: Instant,
     period: Duration,
-    panics: PanicHook,
+    tick: F,
+    deliver: Arc<dyn Fn(Due<F>) + Send + Sync>,
 }
 
-impl Schedule {
-    pub fn new(context: WeakContext, period: Duration) -> Result<Self, ZeroPeriod> {
-        if period.is_zero() {
-            return Err(ZeroPeriod);
+impl<F: Send + 'static> Due<F> {
+    /// Unless the timer has been cancelled, has `call` run the tick with the time at which it was
+    /// due. Unless that breaks, arms the first tick that has not been missed.
+    pub fn run(mut self, call: impl FnOnce(&mut F, time::Instant) -> ControlFlow<()>) {
+        if self.timer.is_live()
+            && call(&mut self.tick, self.at.into()).is_continue()
+            && let Some(next) = next_tick(self.at, self.period, Instant::now())
+        {
+            self.at = next;
+            self.arm();
         }
-        let panics = context.upgrade().map(|c| c.panic_hook().clone()).unwrap_or_default();
-        let (due, period) = (after(period), period.min(CENTURY));
-        Ok(Self { timer: Timer::new(context), due, period, panics })
     }
 
-    /// Runs `tick` unless the timer has been cancelled. Returns whether there is to be another,
-    /// and if so moves `due` on to it. A panic is reported, and costs that one tick.
-    pub fn advance<I: From<Instant>>(&mut self, tick: impl FnOnce(I) -> ControlFlow<()>) -> bool {
-        let breaks = || self.panics.catch(|| tick(self.due.into())) == Some(ControlFlow::Break(()));
-        self.timer.is_live() && !breaks() && self.move_on()
+    /// Like [`run`](Self::run). A panic is reported to `panics`, and costs that one tick.
+    pub fn run_caught(
+        self,
+        panics: &PanicHook,
+        call: impl FnOnce(&mut F, time::Instant) -> ControlFlow<()>,
+    ) {
+        self.run(|tick, at| panics.catch(|| call(tick, at)).unwrap_or(ControlFlow::Continue(())));
     }
 
-    /// Moves `due` on to the next tick that has not been missed. Returns whether there is one.
-    pub fn move_on(&mut self) -> bool {
-        next_tick(self.due, self.period, Instant::now()).map(|due| self.due = due).is_some()
+    fn arm(self) {
+        self.timer.clone().arm(self.at, Box::new(move || self.deliver.clone()(self)));
     }
 }
 
-impl Drop for Schedule {
+impl<F> Drop for Due<F> {
     fn drop(&mut self) {
         self.timer.end();
-    }
-}
-
-/// A context's repeating timer. It goes back into the heap in the same box.
-struct Repeat<F> {
-    schedule: Schedule,
-    tick: F,
-}
-
-impl<F: FnMut(time::Instant) -> ControlFlow<()> + Send + 'static> Task for Repeat<F> {
-    fn run(mut self: Box<Self>) {
-        if self.schedule.advance(&mut self.tick) {
-            self.schedule.timer.clone().arm(self.schedule.due, self);
-        }
     }
 }
 
 impl IoContext {
     /// Runs `job` once `delay` has passed, never sooner. Until then it counts as work.
     pub fn post_after(&self, delay: Duration, job: impl FnOnce() + Send + 'static) -> Timer {
-        let timer = Timer::new(self.downgrade());
-        let own = timer.clone();
-        let job = move || {
-            if own.claim() {
-                job();
-            }
-        };
-        timer.arm(after(delay), Box::new(job));
-        timer
+        Timer::once(self.downgrade(), delay, |timer| _ = timer.claim().then(job))
     }
 
     /// Runs `tick` every `period` until it breaks or is cancelled. It is given the time at which
@@ -167,9 +181,9 @@ impl IoContext {
         period: Duration,
         tick: impl FnMut(time::Instant) -> ControlFlow<()> + Send + 'static,
     ) -> Result<Timer, ZeroPeriod> {
-        let schedule = Schedule::new(self.downgrade(), period)?;
-        let timer = schedule.timer.clone();
-        timer.arm(schedule.due, Box::new(Repeat { schedule, tick }));
-        Ok(timer)
+        let panics = self.panic_hook().clone();
+        Timer::every(self.downgrade(), period, tick, move |due| {
+            due.run_caught(&panics, |tick, at| tick(at));
+        })
     }
 }

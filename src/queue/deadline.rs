@@ -14,8 +14,8 @@ impl Deadline {
     pub(crate) const NEVER: Self = Self(None);
 
     /// At `instant`, where `None` is never.
-    pub(crate) fn at(instant: Option<Instant>) -> Self {
-        Self(instant)
+    pub(crate) fn at(instant: Option<impl Into<Instant>>) -> Self {
+        Self(instant.map(Into::into))
     }
 
     /// `timeout` from now. Further than the clock can count is never.

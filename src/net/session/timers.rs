@@ -3,24 +3,25 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use super::{Handler, Session, SessionHandle};
+use super::{Handler, Session};
 use crate::exec::ZeroPeriod;
-use crate::io::{Schedule, Timer, after};
+use crate::io::Timer;
 
 impl Session<'_> {
     /// Runs `job` in this session's turn once `delay` has passed, unless the session has begun to
-    /// close. `H` is the handler's type, as in [`SessionHandle::post_to_handler`].
+    /// close. `H` is the handler's type, as in [`post_to_handler`](super::SessionHandle::post_to_handler).
     pub fn post_after<H: Handler>(
         &mut self,
         delay: Duration,
         job: impl FnOnce(&mut H, &mut Session) + Send + 'static,
     ) -> Timer {
-        let timer = Timer::new(self.context().downgrade());
-        let own = timer.clone();
-        arm(&timer, after(delay), self.handle(), move |handler, session| {
-            if own.claim() {
-                job(handler, session);
-            }
+        let handle = self.handle();
+        let timer = Timer::once(self.context().downgrade(), delay, move |timer| {
+            let _ = handle.post_to_handler(move |handler, session| {
+                if timer.claim() {
+                    job(handler, session);
+                }
+            });
         });
         self.keep_timer(timer)
     }
@@ -53,9 +54,12 @@ impl Session<'_> {
         period: Duration,
         tick: impl FnMut(&mut H, &mut Session, Instant) -> ControlFlow<()> + Send + 'static,
     ) -> Result<Timer, ZeroPeriod> {
-        let schedule = Schedule::new(self.context().downgrade(), period)?;
-        let timer = schedule.timer.clone();
-        arm_next_tick(schedule, self.handle(), tick);
+        let handle = self.handle();
+        let timer = Timer::every(self.context().downgrade(), period, tick, move |due| {
+            let _ = handle.post_to_handler(move |handler, session| {
+                due.run(|tick, at| tick(handler, session, at));
+            });
+        })?;
         Ok(self.keep_timer(timer))
     }
 
@@ -72,29 +76,4 @@ impl Session<'_> {
         timers.push(timer.clone());
         timer
     }
-}
-
-/// Has `job` posted to the session at `due`.
-fn arm<H: Handler>(
-    timer: &Timer,
-    due: crate::sync::Instant,
-    session: SessionHandle,
-    job: impl FnOnce(&mut H, &mut Session) + Send + 'static,
-) {
-    timer.arm(due, Box::new(move || _ = session.post_to_handler(job)));
-}
-
-fn arm_next_tick<H: Handler>(
-    mut schedule: Schedule,
-    session: SessionHandle,
-    mut tick: impl FnMut(&mut H, &mut Session, Instant) -> ControlFlow<()> + Send + 'static,
-) {
-    arm(&schedule.timer.clone(), schedule.due, session, move |handler: &mut H, session| {
-        if schedule.timer.is_live()
-            && tick(handler, session, schedule.due.into()).is_continue()
-            && schedule.move_on()
-        {
-            arm_next_tick(schedule, session.handle(), tick);
-        }
-    });
 }
