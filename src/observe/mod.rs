@@ -30,6 +30,7 @@ mod per_thread;
 #[rustfmt::skip]
 mod per_thread;
 mod prometheus;
+mod quantiles;
 mod snapshot;
 
 mod async_logger;
@@ -49,8 +50,9 @@ pub use counter::{Counter, Gauge};
 pub use histogram::Histogram;
 pub use logger::Logger;
 pub use metrics::Metrics;
+pub use quantiles::ParseSnapshotError;
 pub use record::Level;
-pub use snapshot::{HistogramSnapshot, ParseSnapshotError};
+pub use snapshot::HistogramSnapshot;
 
 #[doc(inline)]
 pub use crate::__debug as debug;
