@@ -1,4 +1,4 @@
-//! Writes the book's levels, each as a piece of HTML, to the folder that is given. The book's build
+//! Writes the book's levels, as HTML and as Markdown, to the folder that is given. The book's build
 //! runs it from the root of the checkout, where the levels' own source files can be read.
 
 mod abandoned_operation;
@@ -57,8 +57,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let folder = PathBuf::from(env::args_os().nth(1).ok_or("name a folder for the levels")?);
     fs::create_dir_all(&folder)?;
     for (name, level) in LEVELS {
-        let html = level.html().map_err(|why| format!("level {name}: {why}"))?;
+        let [html, markdown] =
+            level.html_and_markdown().map_err(|why| format!("level {name}: {why}"))?;
         fs::write(folder.join(format!("{name}.html")), html)?;
+        fs::write(folder.join(format!("{name}.md")), markdown)?;
     }
     Ok(())
 }

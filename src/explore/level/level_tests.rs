@@ -70,10 +70,19 @@ fn a_position_shows_the_watched_values() {
 fn a_level_must_be_winnable_and_its_mended_program_must_not_be() {
     let level = |broken, mended| Level { role: "", title: "", goal: "", cure: "", broken, mended };
     let [racy, sound]: [fn() -> Board; 2] = [|| board(racy), || board(sound)];
-    assert_eq!(level(sound, sound).html().unwrap_err(), "the broken program cannot fail");
-    assert!(level(racy, racy).html().unwrap_err().starts_with("the mended program can fail"));
+    assert_eq!(
+        level(sound, sound).html_and_markdown().map(|[html, _]| html).unwrap_err(),
+        "the broken program cannot fail"
+    );
+    assert!(
+        level(racy, racy)
+            .html_and_markdown()
+            .map(|[html, _]| html)
+            .unwrap_err()
+            .starts_with("the mended program can fail")
+    );
 
-    let html = level(racy, sound).html().unwrap();
+    let html = level(racy, sound).html_and_markdown().map(|[html, _]| html).unwrap();
     assert!(html.contains(r#"<script type="application/json">{"version":1,"files":[["#));
     assert!(html.contains("&lt;/script&gt;&lt;b&gt;lost"));
     assert_eq!(html.matches("</script>").count(), 1);

@@ -2,13 +2,14 @@
 //!
 //! The data holds the source files that the runs went through, read from the current folder.
 //!
-//! Invariant: every text goes through [`escape`] or [`string`], so it stays text.
+//! Invariant: every text goes through [`escape`] or [`quoted`], so it stays text.
 
 use std::collections::BTreeMap;
 use std::fs;
 
 use super::board::{Actor, Board, Ending, Move, Position, Step};
 use crate::explore::trace::Place;
+use crate::json::quoted;
 
 /// The version of the data, which `viewer.js` checks.
 const VERSION: u32 = 1;
@@ -30,12 +31,13 @@ pub struct Level {
 }
 
 impl Level {
-    /// The level as a part of a page, which must also load `viewer.js` and `viewer.css`.
+    /// The level as a part of a page, which must also load `viewer.js` and `viewer.css`, and in
+    /// plain Markdown.
     ///
     /// # Errors
     ///
     /// If the broken program cannot fail, or the mended one can.
-    pub fn html(&self) -> Result<String, String> {
+    pub fn html_and_markdown(&self) -> Result<[String; 2], String> {
         let (broken, mended) = ((self.broken)(), (self.mended)());
         if !broken.can_fail() {
             return Err("the broken program cannot fail".into());
@@ -47,7 +49,23 @@ impl Level {
         let before =
             format!("<p class=\"level-title\"><span>Be {role}</span> {title}</p>\n<p>{goal}</p>");
         let after = format!("<p class=\"level-cure\"><b>Mended:</b> {}</p>\n", prose(self.cure));
-        Ok(section(&before, &[&broken, &mended], &after))
+        Ok([section(&before, &[&broken, &mended], &after), self.markdown(&broken)])
+    }
+
+    /// The goal, and in a fold the shortest run that reaches it.
+    fn markdown(&self, broken: &Board) -> String {
+        let Self { role, title, goal, cure, .. } = self;
+        let (rows, message) = rows(broken, &mut Sources::default());
+        let mut table = "| Who | Does | In |\n| --- | --- | --- |\n".to_owned();
+        for [who, what, code] in rows {
+            let code = if code.is_empty() { code } else { format!("`{code}`") };
+            let cells = [escape(&who), escape(&what), code].map(|cell| cell.replace('|', "\\|"));
+            table += &format!("| {} |\n", cells.join(" | "));
+        }
+        format!(
+            "**Be {role}: {title}.** {goal}\n\n<details>\n<summary>The shortest run that fails\
+             </summary>\n\n{table}\n```text\n{message}\n```\n\n**Mended:** {cure}\n\n</details>\n"
+        )
     }
 }
 
@@ -73,20 +91,29 @@ fn section(before: &str, boards: &[&Board], after: &str) -> String {
     let mut sources = Sources::default();
     let table = table(boards[0], &mut sources);
     let boards = array(boards, |it| board(it, &mut sources));
-    let files = array(&sources.0, |(path, text)| format!("[{},{}]", string(path), string(text)));
+    let files = array(&sources.0, |(path, text)| format!("[{},{}]", quoted(path), quoted(text)));
     format!(
         "<section class=\"level\">\n{before}\n{table}{after}<script type=\"application/json\">\
          {{\"version\":{VERSION},\"files\":{files},\"boards\":{boards}}}</script>\n</section>\n"
     )
 }
 
-/// The shortest failing run, for print and for a browser without scripts.
-fn table(board: &Board, sources: &mut Sources) -> String {
-    let Some((moves, message)) = board.shortest_failure() else { return String::new() };
-    let mut rows = String::new();
-    for step in moves.iter().flat_map(|it| &it.steps) {
+/// The shortest failing run: who does what in which line of code, and the failure's message.
+fn rows<'a>(board: &'a Board, sources: &mut Sources) -> (Vec<[String; 3]>, &'a str) {
+    let (moves, message) = board.shortest_failure().unwrap_or_default();
+    let row = |step: &Step| {
         let code = step.place.and_then(|place| sources.line(place)).unwrap_or_default();
-        let [who, what, code] = [&board.actors[step.actor], &step.text, code.trim()].map(escape);
+        [&board.actors[step.actor], &step.text, code.trim()].map(str::to_owned)
+    };
+    (moves.iter().flat_map(|it| &it.steps).map(row).collect(), message)
+}
+
+/// Those rows, for print and for a browser without scripts.
+fn table(board: &Board, sources: &mut Sources) -> String {
+    let (steps, message) = rows(board, sources);
+    let mut rows = String::new();
+    for step in steps {
+        let [who, what, code] = step.map(|cell| escape(&cell));
         rows += &format!("<tr><td>{who}</td><td>{what}</td><td><code>{code}</code></td></tr>\n");
     }
     format!(
@@ -110,53 +137,43 @@ impl Sources {
 
     fn json(&mut self, place: Option<Place>) -> String {
         match place.filter(|place| self.line(place).is_some()) {
-            Some(it) => format!("[{},{}]", string(&it.file().replace('\\', "/")), it.line()),
+            Some(it) => format!("[{},{}]", quoted(&it.file().replace('\\', "/")), it.line()),
             None => "null".into(),
         }
     }
 }
 
 fn board(board: &Board, sources: &mut Sources) -> String {
-    let actors = array(&board.actors, |name| string(name));
+    let actors = array(&board.actors, |name| quoted(name));
     let positions = array(&board.positions, |it| position(it, sources));
     format!(r#"{{"actors":{actors},"positions":{positions}}}"#)
 }
 
 fn position(position: &Position, sources: &mut Sources) -> String {
     let actors = array(&position.actors, |Actor { place, status, holds }| {
-        let (place, status) = (sources.json(*place), string(status));
-        let holds = array(holds, |lock| string(lock));
+        let (place, status) = (sources.json(*place), quoted(status));
+        let holds = array(holds, |lock| quoted(lock));
         format!(r#"{{"place":{place},"status":{status},"holds":{holds}}}"#)
     });
     let values =
-        array(&position.values, |(name, value)| format!("[{},{}]", string(name), string(value)));
+        array(&position.values, |(name, value)| format!("[{},{}]", quoted(name), quoted(value)));
     let moves = array(&position.moves, |Move { actor, label, steps, to }| {
-        let (label, steps) = (string(label), array(steps, step));
+        let (label, steps) = (quoted(label), array(steps, step));
         format!(r#"{{"actor":{actor},"label":{label},"steps":{steps},"to":{to}}}"#)
     });
     let failure = match &position.ending {
-        Some(Ending::Failed(message)) => string(message),
+        Some(Ending::Failed(message)) => quoted(message),
         Some(Ending::Passed) | None => "null".into(),
     };
     format!(r#"{{"actors":{actors},"values":{values},"moves":{moves},"failure":{failure}}}"#)
 }
 
 fn step(Step { actor, text, is_fault, .. }: &Step) -> String {
-    format!(r#"{{"actor":{actor},"text":{},"fault":{is_fault}}}"#, string(text))
+    format!(r#"{{"actor":{actor},"text":{},"fault":{is_fault}}}"#, quoted(text))
 }
 
 fn array<T>(items: impl IntoIterator<Item = T>, json: impl FnMut(T) -> String) -> String {
     format!("[{}]", items.into_iter().map(json).collect::<Vec<_>>().join(","))
-}
-
-/// A JSON string that cannot end the `<script>` element around it.
-fn string(text: &str) -> String {
-    let spell = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        '<' | '\0'..='\x1f' => format!("\\u{:04x}", u32::from(c)),
-        _ => c.to_string(),
-    };
-    format!("\"{}\"", text.chars().map(spell).collect::<String>())
 }
 
 fn escape(text: &str) -> String {

@@ -4,9 +4,10 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use super::chapter::{Chapter, Filter, Step, Text};
+use super::chapter::{Chapter, Step};
 use super::checkout::Checkout;
 use super::edit::{self, Mistake};
+use super::file::{Filter, Text};
 use super::grade::{Grader, Outcome, TIME_LIMIT, Until};
 use super::hidden::HiddenMistakes;
 use super::merge::{can_merge, merge};

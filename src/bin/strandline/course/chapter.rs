@@ -1,13 +1,12 @@
 //! One chapter's exercise, as its `exercise.ini` describes it.
 
-use std::env::consts::OS;
-
 use super::edit::{self, Edit};
+use super::file::{File, Filter, Text};
 use super::sections::{self, Section, list};
 use crate::cli::{Error, Result};
 
-/// The target that has the tests of the servers and the bots.
-pub const COMMAND: &str = "strandline";
+/// Heads the line of an exercise's header that gives its revision. Revision 1 has no such line.
+pub const REVISION: &str = "// Revision: ";
 
 #[derive(Debug, Default)]
 pub struct Chapter {
@@ -27,16 +26,6 @@ pub struct Chapter {
     pub edits: Vec<Edit>,
 }
 
-/// A source file and the exercise made of it. Paths are from the checkout's root, with `/`.
-#[derive(Clone, Debug, Default)]
-pub struct File {
-    pub reference: String,
-    pub exercise: String,
-    pub remove: Vec<String>,
-    /// Empty if it is for all.
-    pub systems: Vec<String>,
-}
-
 #[derive(Debug, Default)]
 pub struct Step {
     pub title: String,
@@ -46,21 +35,6 @@ pub struct Step {
     pub file: Option<String>,
     /// And the path of the file that they test, in which mistakes are hidden.
     pub subject: Option<String>,
-}
-
-/// The tests whose names begin in a certain way.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Filter {
-    /// The `[[test]]` that has them, or [`COMMAND`], or `None` for the library.
-    pub target: Option<String>,
-    pub prefix: String,
-}
-
-/// A file's path, and a text for it. The text may be the reference, a mistake or a learner's work.
-#[derive(Clone, Debug)]
-pub struct Text<'a> {
-    pub file: &'a File,
-    pub text: String,
 }
 
 impl Chapter {
@@ -116,6 +90,11 @@ impl Chapter {
         versioned.then_some(()).ok_or(section.heading.error("`version = 1` is missing"))
     }
 
+    /// What the header of its files says about their revision.
+    pub fn revision_line(&self) -> String {
+        if self.revision > 1 { format!("{REVISION}{}\n", self.revision) } else { String::new() }
+    }
+
     pub fn files_here(&self) -> impl Iterator<Item = &File> {
         self.files.iter().filter(|file| file.is_here())
     }
@@ -154,48 +133,6 @@ impl Chapter {
     }
 }
 
-impl File {
-    fn parse(folder: &str, section: &Section) -> Result<Self> {
-        let is_copied = ["src/", "chapters/"].iter().any(|top| section.name.starts_with(top));
-        if !is_copied || section.name.contains("..") {
-            return Err(section.heading.error("expected a path that begins src/ or chapters/"));
-        }
-        let mut file = Self { reference: section.name.to_owned(), ..Self::default() };
-        file.exercise = format!("exercises/{folder}/{}", file.name());
-        for line in section.filled() {
-            let (key, value) = line.setting()?;
-            match key.as_str() {
-                "remove" => file.remove.extend(list(value)),
-                "systems" => file.systems.extend(list(&value.to_lowercase())),
-                _ => return Err(line.error("expected remove or systems")),
-            }
-            if file.systems.iter().any(|name| !["linux", "macos", "windows"].contains(&&**name)) {
-                return Err(line.error("the systems are linux, macos and windows"));
-            }
-        }
-        Ok(file)
-    }
-
-    /// `job_queue.rs`.
-    pub fn name(&self) -> &str {
-        self.reference.rsplit('/').next().unwrap_or_default()
-    }
-
-    pub fn is_here(&self) -> bool {
-        self.systems.is_empty() || self.systems.iter().any(|system| system == OS)
-    }
-
-    /// What is left of `place` (`name`, `file.rs` or `file.rs/name`), unless it is in another file.
-    pub fn narrow<'a>(&self, place: &'a str) -> Option<&'a str> {
-        match place.split_once(".rs") {
-            None => Some(place),
-            Some((stem, rest)) => {
-                (self.name().strip_suffix(".rs") == Some(stem)).then(|| rest.trim_matches('/'))
-            }
-        }
-    }
-}
-
 impl Step {
     fn parse(section: &Section) -> Result<Self> {
         let mut step = Self { title: section.name.to_owned(), ..Self::default() };
@@ -222,14 +159,5 @@ impl Step {
     pub fn written_tests<'a>(&'a self, texts: &'a [Text]) -> Option<(&'a Text<'a>, &'a str)> {
         let tests = texts.iter().find(|it| self.file.as_deref() == Some(it.file.name()));
         tests.zip(self.subject.as_deref())
-    }
-}
-
-impl Filter {
-    pub fn parse(entry: &str) -> Self {
-        let (target, prefix) = entry.split_once('/').unzip();
-        let is_commands = ["servers::", "load::"].iter().any(|module| entry.starts_with(module));
-        let target = target.or(is_commands.then_some(COMMAND));
-        Self { target: target.map(String::from), prefix: prefix.unwrap_or(entry).to_owned() }
     }
 }

@@ -4,8 +4,9 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::chapter::{Chapter, Text};
-use super::{exercise, practice};
+use super::chapter::Chapter;
+use super::exercise;
+use super::file::Text;
 use crate::cli::{Error, Result};
 
 pub struct Checkout {
@@ -46,7 +47,7 @@ impl Checkout {
     }
 
     /// The chapter that `name` means: `3`, `03`, `ch03`, its folder, or a path in or to that.
-    pub fn chapter(&self, name: &str) -> Result<&Chapter> {
+    pub fn chapter(&self, name: &str) -> Option<&Chapter> {
         let is_meant = |chapter: &Chapter, word: &str| {
             let bare = word.strip_prefix("ch").unwrap_or(word);
             bare.parse() == Ok(chapter.number)
@@ -57,11 +58,7 @@ impl Checkout {
         let lower = name.trim().to_lowercase();
         let mut words = lower.trim_end_matches(".md").rsplit(['/', '\\']);
         let named = words.find_map(|word| self.chapters.iter().find(|it| is_meant(it, word)));
-        named.or_else(|| self.chapter_here().filter(|_| name == ".")).ok_or_else(|| {
-            let usual = "Give its number or its folder; `cargo run -- list` shows them.";
-            Error::usage(format!("there is no chapter {name:?}"))
-                .advise(practice::advice(name).as_deref().unwrap_or(usual))
-        })
+        named.or_else(|| self.chapter_here().filter(|_| name == "."))
     }
 
     /// The chapter whose folder this process runs in.
@@ -77,7 +74,7 @@ impl Checkout {
 
     /// The engine's own version of each of the chapter's files, for every system.
     pub fn references<'a>(&self, chapter: &'a Chapter) -> Result<Vec<Text<'a>>> {
-        let read = |file: &'a super::chapter::File| {
+        let read = |file: &'a super::file::File| {
             Ok(Text { file, text: exercise::without_anchors(&self.read(&file.reference)?) })
         };
         chapter.files.iter().map(read).collect()

@@ -6,7 +6,7 @@ use std::process::{self, Stdio};
 use std::time::Duration;
 
 use super::chapter::Chapter;
-use super::check::chosen;
+use super::check::{chosen, named};
 use super::checkout::Checkout;
 use super::child::ChildGuard;
 use super::grade::todo_reached;
@@ -37,7 +37,7 @@ const STOP_TIME: Duration = Duration::from_secs(10);
 fn run(arguments: &Arguments) -> Result {
     let checkout = Checkout::here()?;
     let name = arguments.operand(0).unwrap_or_default();
-    let chapter = checkout.chapter(name)?;
+    let chapter = named(&checkout, name)?;
     let (mut mine, mut unwritten) = (Vec::new(), Vec::new());
     let older = revision::explanation(chapter, &checkout.root).filter(|_| arguments.has("--mine"));
     let explain = |error: Error| match &older {

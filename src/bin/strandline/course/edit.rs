@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::chapter::{Filter, Text};
+use super::file::{Filter, Text};
 use super::outline;
 use super::sections::{self, Line, list};
 use crate::cli::{Error, Result};

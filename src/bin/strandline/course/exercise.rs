@@ -4,10 +4,11 @@
 
 use std::ops::Range;
 
-use super::chapter::{Chapter, File, Text};
+use super::chapter::Chapter;
+use super::edit;
+use super::file::{File, Text};
+use super::fingerprint::fingerprint;
 use super::outline::{self, Item};
-use super::progress::fingerprint;
-use super::{edit, revision};
 use crate::cli::{Error, Result};
 
 /// Heads the line by which an untouched exercise is told from one that somebody has worked on.
@@ -152,5 +153,5 @@ fn header(chapter: &Chapter, file: &File) -> String {
     }
     header += &format!("//\n// Grade it:  cargo run -- check {number}   (or `watch {number}`)\n");
     header += &format!("// Stuck?     cargo run -- hint {number}\n//\n");
-    header + &revision::header_line(chapter)
+    header + &chapter.revision_line()
 }

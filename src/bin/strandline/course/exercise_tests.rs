@@ -1,4 +1,5 @@
-use super::chapter::{Chapter, Text};
+use super::chapter::Chapter;
+use super::file::Text;
 use super::{edit, exercise, notes, outline, report, unexplored};
 use crate::cli::Result;
 use crate::cli::values_tests::Dice;

@@ -6,14 +6,24 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::chapter::{Filter, Text};
+use super::file::{Filter, Text};
 use super::merge;
 use super::staging::StagingArea;
 use super::supervise::{self, End, OUTPUT_LIMIT, TODO};
-use crate::cli::{Error, Result};
+use crate::cli::{Arguments, Error, Flag, Result, values};
 
 /// How long a test may take. Short enough that a learner waits for a deadlock's verdict.
 pub const TIME_LIMIT: Duration = Duration::from_secs(10);
+
+pub const TIME_LIMIT_FLAG: Flag =
+    Flag::value("--time-limit", "D", "How long one test may take (default 10s)");
+
+pub fn time_limit(arguments: &Arguments) -> Result<Duration> {
+    match arguments.value("--time-limit", values::duration)? {
+        Some(Duration::ZERO) => Err(Error::usage("--time-limit must be more than zero")),
+        limit => Ok(limit.unwrap_or(TIME_LIMIT)),
+    }
+}
 
 /// One test's result, or that of a condition for running any.
 #[derive(Clone, Debug, PartialEq, Eq)]

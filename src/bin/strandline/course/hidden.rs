@@ -3,9 +3,10 @@
 
 use std::time::Duration;
 
-use super::chapter::{Chapter, File, Step, Text};
+use super::chapter::{Chapter, Step};
 use super::checkout::Checkout;
 use super::edit::{self, Mistake};
+use super::file::{File, Text};
 use super::grade::{Grader, Outcome, Until};
 use super::merge::merge;
 use super::staging::StagingArea;

@@ -3,9 +3,9 @@
 use std::process::Command;
 use std::time::Duration;
 
-use super::chapter::{File, Filter, Text};
 use super::checkout::{Checkout, names_in};
 use super::edit::{self, Mistake};
+use super::file::{File, Filter, Text};
 use super::grade::{Grader, Until};
 use super::staging::StagingArea;
 use crate::cli::terminal::{Colour, Output};

@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use super::chapter::Chapter;
-use super::check::Checker;
+use super::checker::Checker;
 use super::checkout::names_in;
 use super::grade::{Grader, Outcome, Until};
 use super::hidden::HiddenMistakes;

@@ -7,6 +7,8 @@
 mod chapter;
 mod checkout;
 mod edit;
+mod file;
+mod fingerprint;
 mod merge;
 mod notes;
 mod progress;
@@ -19,9 +21,13 @@ mod exercise;
 mod outline;
 mod unexplored;
 
+// The book.
+mod listings;
+
 // Building and grading.
 mod audit;
 mod cargo;
+mod checker;
 mod child;
 mod grade;
 mod hidden;
@@ -45,6 +51,8 @@ mod practice;
 mod exercise_tests;
 #[cfg(test)]
 mod kept_faults_tests;
+#[cfg(test)]
+mod listings_tests;
 #[cfg(test)]
 mod unexplored_tests;
 

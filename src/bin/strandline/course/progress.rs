@@ -6,9 +6,10 @@
 use std::fs::OpenOptions;
 use std::io::{ErrorKind, Write};
 
-use super::chapter::{Chapter, Text};
+use super::chapter::Chapter;
 use super::checkout::{Checkout, read_text};
-use super::revision;
+use super::file::Text;
+use super::fingerprint::fingerprint;
 use crate::cli::{Error, Result};
 
 const PATH: &str = "exercises/.progress";
@@ -100,11 +101,5 @@ impl<'a> Progress<'a> {
 
 /// What is recorded when `work` passes.
 fn pass_key<'a>(chapter: &Chapter, work: impl Iterator<Item = &'a str>) -> String {
-    fingerprint([work.collect::<String>().as_str(), &revision::header_line(chapter)])
-}
-
-/// The 64-bit FNV-1a hash of `parts`. Unlike `std`'s hashers, it is the same in every release.
-pub fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", parts.into_iter().flat_map(str::bytes).fold(0xcbf2_9ce4_8422_2325, mix))
+    fingerprint([work.collect::<String>().as_str(), &chapter.revision_line()])
 }

@@ -5,19 +5,11 @@
 
 use std::path::Path;
 
-use super::chapter::Chapter;
+use super::chapter::{Chapter, REVISION};
 use super::checkout::{read_text, submitted};
 
-/// Heads the line of an exercise's header that gives its revision. Revision 1 has no such line.
-const LABEL: &str = "// Revision: ";
-
-/// What the header of `chapter`'s files says about their revision.
-pub fn header_line(chapter: &Chapter) -> String {
-    if chapter.revision > 1 { format!("{LABEL}{}\n", chapter.revision) } else { String::new() }
-}
-
 fn revision_of(text: &str) -> u32 {
-    let number = text.lines().find_map(|line| line.strip_prefix(LABEL));
+    let number = text.lines().find_map(|line| line.strip_prefix(REVISION));
     number.and_then(|number| number.trim().parse().ok()).unwrap_or(1)
 }
 

@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::cargo::{self, Build};
-use super::chapter::{COMMAND, Filter};
 use super::checkout::{Checkout, names_in};
+use super::file::{COMMAND, Filter};
 use crate::cli::terminal::Output;
 use crate::cli::{Error, Result};
 

@@ -2,9 +2,10 @@
 
 use strandline::json::quoted;
 
-use super::chapter::{Chapter, File, Text};
-use super::check::chosen;
+use super::chapter::Chapter;
+use super::check::{chosen, named};
 use super::checkout::Checkout;
+use super::file::{File, Text};
 use super::progress::{Progress, Status};
 use super::report::array;
 use super::{notes, practice, revision};
@@ -139,7 +140,7 @@ pub fn next_hint(checkout: &Checkout, chapter: &Chapter) -> Result<String> {
 
 fn solution(arguments: &Arguments) -> Result {
     let checkout = Checkout::here()?;
-    let chapter = checkout.chapter(arguments.operand(0).unwrap_or_default())?;
+    let chapter = named(&checkout, arguments.operand(0).unwrap_or_default())?;
     for Text { file, text } in checkout.references(chapter)? {
         if file.is_here() || !chapter.is_here() {
             Output::Stdout.result(format!("// {}\n\n{}", file.reference, text.trim_end()))?;

@@ -3,23 +3,25 @@
 use std::num::NonZero;
 use std::sync::Mutex;
 use std::time::Instant;
-use std::{process, thread};
+use std::{fs, process, thread};
 
 use super::audit::{Audit, ensure};
 use super::chapter::Chapter;
+use super::check::named;
 use super::checkout::Checkout;
-use super::kept_faults;
 use super::report::screenful;
 use super::staging::StagingArea;
+use super::{kept_faults, listings};
 use crate::cli::terminal::{Colour, Output, brief};
 use crate::cli::{Arguments, Command, Error, Flag, Result};
 
 pub const GENERATE: Command = Command {
     name: "generate",
     operands: "[N]",
-    summary: "For maintainers: write exercise files from the engine's source",
-    details: "Without N, every chapter's. A file that has been worked on is kept beside the new one.",
-    flags: &[],
+    summary: "For maintainers: write exercises and the book's listings from the source",
+    details: "Without N, every chapter's exercise, and the book. A file that has been worked on is \
+              kept\nbeside the new one.",
+    flags: &[Flag::switch("--book", "Only copy the listings and levels into the book")],
     run: generate,
 };
 
@@ -28,9 +30,10 @@ pub const VERIFY: Command = Command {
     operands: "[N]",
     summary: "For maintainers: prove that the exercises and their tests are sound",
     details: "Each exercise must match its source and fail as given, its reference must pass, and \
-              every\nknown mistake must be rejected. Without N, every chapter is verified.",
+              every\nknown mistake must be rejected. Without N, every chapter is verified, and the book.",
     flags: &[
         Flag::switch("--steps", "Also prove that no step's tests need a later step"),
+        Flag::switch("--book", "Prove only that the book's listings match their source"),
         Flag::switch("--faults", "Prove instead that `simulate` finds each of its kept faults"),
         Flag::switch("--practice", "Prove instead the projects and labs, or the one that N names"),
         Flag::switch("--show", "With --practice, print what a learner would see of each failure"),
@@ -43,7 +46,11 @@ const MAX_WORKERS: usize = 4;
 
 fn selection<'a>(checkout: &'a Checkout, arguments: &Arguments) -> Result<Vec<&'a Chapter>> {
     match arguments.operand(0) {
-        Some(name) => Ok(vec![checkout.chapter(name)?]),
+        Some(_) if arguments.has("--book") => {
+            Err(Error::usage("give a chapter or --book, not both"))
+        }
+        None if arguments.has("--book") => Ok(Vec::new()),
+        Some(name) => Ok(vec![named(checkout, name)?]),
         None => Ok(checkout.chapters.iter().collect()),
     }
 }
@@ -54,6 +61,13 @@ fn generate(arguments: &Arguments) -> Result {
         for fresh in checkout.fresh(chapter)? {
             let kept = checkout.hand_out(&fresh)?.map(|path| format!(" (the old one is {path})"));
             Output::Stdout.result(fresh.file.exercise.clone() + &kept.unwrap_or_default())?;
+        }
+    }
+    if arguments.operand(0).is_none() {
+        for listings::Stale { path, text } in listings::stale_pages(&checkout)? {
+            let written = fs::write(checkout.root.join(&path), text);
+            written.map_err(|why| Error::cannot(format!("write {path}"), &why))?;
+            Output::Stdout.result(path)?;
         }
     }
     Ok(())
@@ -67,11 +81,33 @@ fn verify(arguments: &Arguments) -> Result {
     if arguments.has("--practice") {
         return super::practice::verify(&checkout, arguments);
     }
-    verify_chapters(&checkout, &selection(&checkout, arguments)?, arguments.has("--steps"))
+    let chapters = selection(&checkout, arguments)?;
+    let of_book = if arguments.operand(0).is_none() { verify_book(&checkout) } else { 0 };
+    let (problems, rejected) = verify_chapters(&checkout, &chapters, arguments.has("--steps"))?;
+    match of_book + problems {
+        0 if chapters.is_empty() => Ok(()),
+        0 => Output::Stdout.result(format!("verified; {rejected} mistakes rejected")),
+        problems => Err(Error::failure(format!("problems found: {problems}"))),
+    }
+}
+
+/// Prints a verdict on the book's listings, and returns how many problems it had.
+fn verify_book(checkout: &Checkout) -> usize {
+    let outdated = |page: &listings::Stale| {
+        Error::failure(format!("{} is out of date: `generate --book` renews it", page.path))
+    };
+    let problems = listings::stale_pages(checkout)
+        .map_or_else(|error| vec![error], |pages| pages.iter().map(outdated).collect());
+    announce("the book", &problems, "its listings match their source")
 }
 
 /// Verifies `chapters`, several at a time, and prints a verdict on each as it is reached.
-fn verify_chapters(checkout: &Checkout, chapters: &[&Chapter], steps: bool) -> Result {
+/// Returns how many problems there were, and how many mistakes were rejected.
+fn verify_chapters(
+    checkout: &Checkout,
+    chapters: &[&Chapter],
+    steps: bool,
+) -> Result<(usize, usize)> {
     let queue = Mutex::new(chapters.iter().rev());
     let next = || queue.lock().unwrap().next();
     let work = |slot| -> Result<(usize, usize)> {
@@ -98,10 +134,7 @@ fn verify_chapters(checkout: &Checkout, chapters: &[&Chapter], steps: bool) -> R
         let workers: Vec<_> = slots.map(|slot| scope.spawn(move || work(slot))).collect();
         workers.into_iter().map(|worker| worker.join().expect("a verifier panicked")).collect()
     });
-    match counts?.into_iter().fold((0, 0), |sum, add| (sum.0 + add.0, sum.1 + add.1)) {
-        (0, rejected) => Output::Stdout.result(format!("verified; {rejected} mistakes rejected")),
-        (problems, _) => Err(Error::failure(format!("problems found: {problems}"))),
-    }
+    Ok(counts?.into_iter().fold((0, 0), |sum, add| (sum.0 + add.0, sum.1 + add.1)))
 }
 
 /// Prints one verdict. Returns how many problems it had.

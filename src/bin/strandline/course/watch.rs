@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use super::chapter::Chapter;
-use super::check::{self, Checker, TIME_LIMIT_FLAG};
+use super::check;
+use super::checker::Checker;
 use super::checkout::Checkout;
-use super::grade::Until;
+use super::grade::{TIME_LIMIT_FLAG, Until, time_limit};
 use super::progress::Progress;
 use super::saves::{Saves, Wish};
 use super::{practice, study};
@@ -27,7 +28,7 @@ fn run(arguments: &Arguments) -> Result {
     if let Some(watched) = practice::watch(checkout, arguments) {
         return watched;
     }
-    let limit = check::time_limit(arguments)?;
+    let limit = time_limit(arguments)?;
     let checker = Checker { checkout, from: None, limit, until: Until::FirstFailure };
     let mut chapter = check::chosen(checkout, arguments.operand(0))?;
     // Made first, so that a save during the grading is graded next.

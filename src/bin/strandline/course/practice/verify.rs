@@ -14,9 +14,9 @@ use super::projects::{self, PROJECTS, Project, Subject, Verdict};
 use super::wire::Launch;
 use crate::cli::terminal::{Colour, Output};
 use crate::cli::{Arguments, Error, Result, raise_open_file_limit};
-use crate::course::chapter::{File, Text};
 use crate::course::checkout::Checkout;
 use crate::course::edit::{self, Edit};
+use crate::course::file::{File, Text};
 use crate::course::saves::sources;
 use crate::course::sections;
 

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
-use crate::course::progress::fingerprint;
+use crate::course::fingerprint::fingerprint;
 
 pub struct Backend {
     pub address: SocketAddr,

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use super::{Incident, LABS, Lab, Outcome, Reading, named};
 use crate::cli::terminal::{Colour, Output, print_error};
 use crate::cli::{Arguments, Command, Error, Flag, Result};
-use crate::course::chapter::{File, Text};
 use crate::course::checkout::Checkout;
+use crate::course::file::{File, Text};
+use crate::course::fingerprint::fingerprint;
 use crate::course::practice::build::Compiler;
-use crate::course::progress::{Progress, fingerprint};
+use crate::course::progress::Progress;
 use crate::course::saves::{POLL, Saves, Wish};
 
 pub const LAB: Command = Command {

@@ -6,10 +6,16 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Reading;
 use super::backend::Backend;
 use crate::cli::terminal::brief;
 use crate::course::practice::wire::{Checked, Client, Stop, Trial, concurrently};
+
+/// What the clients saw in one round.
+#[derive(Clone)]
+pub struct Reading {
+    pub figures: String,
+    pub healthy: bool,
+}
 
 const ROUND: Duration = Duration::from_secs(1);
 

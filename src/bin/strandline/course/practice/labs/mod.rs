@@ -15,8 +15,10 @@ use std::time::Duration;
 
 use super::wire::{Checked, Trial};
 use crate::course::checkout::Checkout;
-use crate::course::progress::{Progress, fingerprint};
+use crate::course::fingerprint::fingerprint;
+use crate::course::progress::Progress;
 use backend::Backend;
+use loads::Reading;
 
 pub const LABS: &[Lab] = &[
     Lab {
@@ -83,13 +85,6 @@ pub struct Lab {
     round: fn(&Trial, &Backend) -> Checked<Reading>,
     /// Run once the symptom has gone, to tell a cure from something that only hides it.
     confirm: fn(&Trial, &Backend) -> Checked,
-}
-
-/// What the clients saw in one round.
-#[derive(Clone)]
-pub struct Reading {
-    pub figures: String,
-    pub healthy: bool,
 }
 
 /// The lab that `name` means: `lab3`, `lab-3` or `lab3.rs`. A bare number would be a chapter.

@@ -6,13 +6,14 @@ use std::time::Duration;
 use strandline::json::quoted;
 
 use super::{PATIENCE, Project, Subject, Verdict, find, own_crate};
-use crate::cli::terminal::{Colour, Output};
+use crate::cli::terminal::{Colour, Output, print_error};
 use crate::cli::{Arguments, Command, Error, Flag, Result, raise_open_file_limit, values};
-use crate::course::check::time_limit;
 use crate::course::checkout::Checkout;
+use crate::course::grade::time_limit;
 use crate::course::practice::wire::Launch;
 use crate::course::progress::Progress;
 use crate::course::report::array;
+use crate::course::saves::{Saves, Wish};
 
 pub const GRADE: Command = Command {
     name: "grade",
@@ -61,6 +62,33 @@ fn reachable(address: SocketAddr, patience: Duration) -> Result<SocketAddr> {
     TcpStream::connect_timeout(&address, patience)
         .map_err(|why| Error::cannot(format!("connect to {address}"), &why))?;
     Ok(address)
+}
+
+/// Grades the learner's crate on every save, until it passes or they quit.
+pub fn watch(project: &'static Project, patience: Duration) -> Result {
+    let folder = own_crate::required_folder(project)?;
+    let mut saves = Saves::under(vec![folder.join("src")]);
+    loop {
+        if Output::Stdout.is_terminal() {
+            Output::Stdout.write("\x1b[2J\x1b[H");
+        }
+        match own_crate::build(&folder).map(|subject| Grading {
+            project,
+            subject,
+            patience,
+            only: None,
+        }) {
+            Ok(grading) if grading.print()? => return Ok(()),
+            Ok(_) => {}
+            Err(error) => print_error(&error),
+        }
+        let keys = "r: regrade, q: quit, each with Enter";
+        let prompt = format!("\nWatching {} for a save ({keys})", folder.display());
+        Output::Stdout.line(Output::Stdout.paint(Colour::Dim, prompt));
+        if saves.wait() == Wish::Quit {
+            return Ok(());
+        }
+    }
 }
 
 pub struct Grading {

@@ -2,111 +2,18 @@
 //!
 //! Invariant: a stage tests only what its project's page states, and needs no later stage.
 
+mod catalogue;
 mod chat;
 mod grade;
 mod kv;
 mod new;
 mod own_crate;
+mod project;
 mod reactor;
 
-pub use grade::{GRADE, patience};
+pub use catalogue::{PROJECTS, find};
+pub use grade::{GRADE, patience, watch};
 pub use new::NEW;
-pub use own_crate::{folder, watch};
-
-use std::net::SocketAddr;
-use std::time::Duration;
-
-use super::wire::{Checked, Launch, Stop, Trial};
-use crate::cli::{Error, Result};
-
-pub const PROJECTS: &[Project] = &[chat::CHAT, reactor::REACTOR, kv::KV];
-
-/// How long a server may keep a client waiting.
-pub const PATIENCE: Duration = Duration::from_secs(5);
-
-pub struct Project {
-    pub name: &'static str,
-    pub title: &'static str,
-    /// The chapter that it follows.
-    pub after: u32,
-    /// Whether the learner's crate depends on this library.
-    pub uses_library: bool,
-    pub stages: &'static [Stage],
-}
-
-pub struct Stage {
-    pub name: &'static str,
-    /// The page of the chapter that explains what it tests, without `.md`.
-    chapter: &'static str,
-    check: fn(&mut Trial) -> Checked,
-}
-
-/// The server to grade.
-pub enum Subject {
-    /// It is started afresh for each stage.
-    Program(Launch),
-    Running(SocketAddr),
-}
-
-pub enum Verdict {
-    Passed,
-    Failed(String),
-    Skipped(String),
-}
-
-pub fn find(name: &str) -> Result<&'static Project> {
-    let found = PROJECTS.iter().find(|project| project.name.eq_ignore_ascii_case(name.trim()));
-    found.ok_or_else(|| {
-        let names: Vec<&str> = PROJECTS.iter().map(|project| project.name).collect();
-        Error::usage(format!("there is no project {name:?}"))
-            .advise(format!("The projects are {}.", names.join(", ")))
-    })
-}
-
-impl Project {
-    pub fn page(&self) -> String {
-        format!("book/src/project_{}.md", self.name)
-    }
-
-    pub fn reference(&self) -> String {
-        format!("chapters/projects/{}", self.name)
-    }
-
-    /// Runs the stage of that `number`, counting from 1.
-    pub fn grade(&self, number: usize, subject: &Subject, patience: Duration) -> Verdict {
-        let stage = &self.stages[number - 1];
-        let started = match subject {
-            Subject::Program(launch) => Trial::start(launch, patience),
-            Subject::Running(address) => Ok(Trial::at(*address, patience)),
-        };
-        let contract = format!("The contract is in {}", self.page());
-        let mut trial = match started {
-            Ok(trial) => trial,
-            Err(stop) => return Verdict::Failed(format!("{}\n\n{contract}.", stop.message())),
-        };
-        match (stage.check)(&mut trial) {
-            Ok(()) => Verdict::Passed,
-            Err(Stop::Skipped(why)) => Verdict::Skipped(why),
-            Err(stop) => Verdict::Failed(format!(
-                "{}\n\n{contract}, under stage {number}.\nThe chapter that explains it is \
-                 book/src/{}.md.",
-                trial.describe(&stop),
-                stage.chapter
-            )),
-        }
-    }
-}
-
-const fn stage(
-    name: &'static str,
-    chapter: &'static str,
-    check: fn(&mut Trial) -> Checked,
-) -> Stage {
-    Stage { name, chapter, check }
-}
-
-/// `length` bytes of every value, in an order that shows a lost, repeated or misplaced part.
-fn noise(length: usize) -> Vec<u8> {
-    let next = |state: &u32| Some(state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
-    std::iter::successors(Some(1), next).map(|state| (state >> 24) as u8).take(length).collect()
-}
+pub use own_crate::folder;
+pub use project::{PATIENCE, Project, Subject, Verdict};
+use project::{noise, stage};

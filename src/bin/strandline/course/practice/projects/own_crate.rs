@@ -1,17 +1,13 @@
-//! The crate that `new` made: finding it, building it, and grading it on every save.
+//! The crate that `new` made: finding it, and building it.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use super::grade::Grading;
 use super::{Project, Subject};
-use crate::cli::terminal::{Colour, Output, print_error};
 use crate::cli::{Error, Result};
 use crate::course::checkout::Checkout;
 use crate::course::practice::build;
 use crate::course::practice::wire::Launch;
 use crate::course::progress::Progress;
-use crate::course::saves::{Saves, Wish};
 
 /// Where the learner's crate for `project` was made, if it has been.
 pub fn folder(progress: &Progress, project: &Project) -> Option<PathBuf> {
@@ -41,26 +37,4 @@ pub fn required_folder(project: &Project) -> Result<PathBuf> {
 
 pub fn build(folder: &Path) -> Result<Subject> {
     Ok(Subject::Program(Launch::new([build::with_cargo(folder)?])))
-}
-
-/// Grades the learner's crate on every save, until it passes or they quit.
-pub fn watch(project: &'static Project, patience: Duration) -> Result {
-    let folder = required_folder(project)?;
-    let mut saves = Saves::under(vec![folder.join("src")]);
-    loop {
-        if Output::Stdout.is_terminal() {
-            Output::Stdout.write("\x1b[2J\x1b[H");
-        }
-        match build(&folder).map(|subject| Grading { project, subject, patience, only: None }) {
-            Ok(grading) if grading.print()? => return Ok(()),
-            Ok(_) => {}
-            Err(error) => print_error(&error),
-        }
-        let keys = "r: regrade, q: quit, each with Enter";
-        let prompt = format!("\nWatching {} for a save ({keys})", folder.display());
-        Output::Stdout.line(Output::Stdout.paint(Colour::Dim, prompt));
-        if saves.wait() == Wish::Quit {
-            return Ok(());
-        }
-    }
 }
