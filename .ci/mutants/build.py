@@ -87,7 +87,7 @@ def blame(error: dict, owners: dict[tuple[str, int], int]) -> int | None:
 
 def build(bodies: list[Body], mutants: dict[int, Mutant], targets: set[str]) -> dict[str, str]:
     """Returns the program of each test target. The library's is called ""."""
-    flags = [f"--test={target}" if target else "--lib" for target in targets]
+    flags = [{"": "--lib", "strandline": "--bin=strandline"}.get(target, f"--test={target}") for target in targets]
     said = compile_mutants(["test", "--no-run", *flags], bodies, mutants)
     made = [it for it in said if it.get("executable") and it["profile"]["test"]]
-    return {it["target"]["name"] if it["target"]["kind"] == ["test"] else "": it["executable"] for it in made}
+    return {"" if it["target"]["kind"] == ["lib"] else it["target"]["name"]: it["executable"] for it in made}

@@ -54,7 +54,8 @@ def setting(section: str, key: str) -> list[str]:
 def filters(manifest: str) -> list[tuple[str, str]]:
     """The target and the prefix of the tests that grade the learner's code, in order."""
     steps = [step for step in manifest.split("[step ")[1:] if not setting(step, "subject")]
-    return [entry.rpartition("/")[::2] for step in steps for entry in setting(step, "tests")]
+    entries = [re.sub(r"^(?=servers::|load::)", "strandline/", it) for step in steps for it in setting(step, "tests")]
+    return [entry.rpartition("/")[::2] for entry in entries]
 
 
 def blanked(text: str) -> str:
