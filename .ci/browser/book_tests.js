@@ -92,9 +92,20 @@ test("no listing scrolls sideways on a desktop, and no page on a phone", async (
   }
 });
 
-test("every column of the benchmarks is in sight on a phone", async () => {
+test("every column of the benchmarks is in sight on a phone, under whole words", async () => {
   const { page } = await visit("benchmarks.html", PHONE);
   assert.deepEqual(await scrolling(page, ".table-wrapper"), []);
+  const broken = await page.$$eval("th, th *", (all) => {
+    const texts = all.flatMap((it) => [...it.childNodes]).filter((node) => node instanceof Text);
+    const lines = (text, word) => {
+      const range = new Range();
+      range.setStart(text, word.index);
+      range.setEnd(text, word.index + word[0].length);
+      return new Set([...range.getClientRects()].map(({ top }) => top)).size;
+    };
+    return texts.flatMap((text) => [...text.data.matchAll(/\w+/g)].filter((word) => lines(text, word) > 1).map(String));
+  });
+  assert.deepEqual(broken, []);
 });
 
 test("the dark theme prints dark on white, with the answers", async () => {
@@ -120,6 +131,69 @@ test("the search finds an exercise, and not its solution", async () => {
   assert.doesNotMatch(indexed, /fn pop_until/);
   await page.goto(new URL("ch01_queue.html", book).href);
   assert.match(await page.locator("main").textContent(), /fn pop_until/);
+});
+
+test("a search for a flag or a message has the page that explains it near the top", async () => {
+  const { page, errors } = await visit("index.html?search=--from");
+  const results = page.locator("#mdbook-searchresults li");
+  await results.first().waitFor();
+  assert.match(await results.first().textContent(), /The strandline command.*--from/s);
+  for (const [query, file] of [
+    ["--at", "command.html"],
+    ["--listen", "command.html"],
+    ["the address is in use", "setup.html"],
+    ["error: cannot listen on 127.0.0.1:9123: the address is in use", "setup.html"],
+    ["backpressure", "ch01_queue.html"],
+  ]) {
+    await page.locator("#mdbook-searchbar").fill(query);
+    await page.keyboard.press("End"); // The search starts when a key is let go.
+    const top = (await results.locator("a").evaluateAll((all) => all.map((it) => it.href))).slice(0, 3);
+    assert.ok(top.some((address) => address.includes(`/${file}?`)), `${query}: ${top}`);
+  }
+  assert.deepEqual(errors, []);
+});
+
+test("a search leaves predictions folded, and marks only the words that matter", async () => {
+  const { page } = await visit("ch01_queue.html?highlight=the%20message");
+  assert.ok((await page.locator(".prediction mark").count()) > 0);
+  assert.equal(await page.locator(".prediction[open]").count(), 0);
+  const marked = await page.locator("mark").allTextContents();
+  assert.deepEqual([...new Set(marked.map((word) => word.toLowerCase()))], ["message"]);
+});
+
+test("a name does not lead to an unrelated type that is also called so", async () => {
+  const { page } = await visit("index.html");
+  for (const [file, name] of [["ch21_websocket", "Host"], ["ch19_stress", "Fault"], ["ch10_readiness", "Listener"]]) {
+    await page.goto(new URL(`${file}.html`, book).href);
+    assert.equal(await page.locator(`a[href$=".${name}.html"]`).count(), 0, name);
+  }
+});
+
+test("the first use of a term on a page leads to its entry in the glossary", async () => {
+  const { page } = await visit("ch04_dispatcher.html");
+  const term = page.locator('a.glossary[href$="#invariant"]:visible');
+  assert.equal(await term.count(), 1);
+  await term.click();
+  assert.match(await page.locator("p:has(> :target)").textContent(), /^Invariant\./);
+});
+
+test("a file's name in the prose warns of a solution, if the file holds one", async () => {
+  const { page } = await visit("ch03_job_queue.html");
+  const after = (path) =>
+    page.$$eval(`a[href="source/${path}.html"]:has(code)`, (all) => all.map((it) => it.nextElementSibling?.textContent));
+  assert.deepEqual([...new Set(await after("src/exec/job_queue.rs"))], ["(has the solution to exercise 3)"]);
+  const harmless = await after("exercises/03_job_queue/job_queue.rs");
+  assert.ok(harmless.length > 0);
+  assert.doesNotMatch(harmless.join(), /has the solution/);
+});
+
+test("a figure takes the theme's colours, and as a file is dark on white in any scheme", async () => {
+  const { page } = await visit("writing.html", { ...DESKTOP, colorScheme: "dark" });
+  const fill = (selector) => page.$eval(selector, (element) => getComputedStyle(element).fill);
+  assert.equal(await fill("figure text.blue"), "rgb(116, 178, 247)");
+  await page.goto(new URL("figures/writing_classes.svg", book).href);
+  assert.equal(await fill("text.blue"), "rgb(26, 98, 179)");
+  assert.equal(await fill("svg > rect"), "rgb(255, 255, 255)");
 });
 
 test("the first screen says how to get the course and start it", async () => {

@@ -1,4 +1,4 @@
-// Opens the folded text that a reader cannot do without: in print, and where a search leads.
+// Paper has no folds to open, so a printout has the answers to questions. It never has a solution.
 
 addEventListener("beforeprint", () => {
   const closed = [...document.querySelectorAll("details")].filter(
@@ -6,10 +6,4 @@ addEventListener("beforeprint", () => {
   );
   closed.forEach((fold) => (fold.open = true));
   addEventListener("afterprint", () => closed.forEach((fold) => (fold.open = false)), { once: true });
-});
-
-addEventListener("load", () => {
-  for (const found of document.querySelectorAll(".prediction mark")) {
-    found.closest("details.prediction")?.setAttribute("open", "");
-  }
 });

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import figures
+import glossary
 import sources
 
 LISTING = re.compile(r"<!-- listing: (.+?) -->\n")
@@ -21,7 +22,6 @@ LEVEL = re.compile(r"<!-- level: (\S+) -->")
 END_OF_LEVEL = "<!-- end of level -->"
 FIGURE = re.compile(r"!\[(.*)\]\((figures/[^)]+\.svg)\)", re.S)
 CAPTION = re.compile(r"\*([^*].*)\*", re.S)
-ENTRY = re.compile(r"^\*\*(.+?)\.\*\*")
 END_OF_ANSWER = "<!-- end of answer -->"
 
 # mdBook indexes everything on a page except scripts and styles. So a solution is rendered inside
@@ -122,9 +122,8 @@ def with_file_link(block: str, root: Path) -> str:
 
 def with_anchors(entry: str) -> str:
     """`**Reactor, proactor.**` can be reached as #reactor and as #proactor."""
-    terms = ENTRY.match(entry)
-    names = [re.sub(r"\W+", "-", term.lower()).strip("-") for term in terms[1].split(",")] if terms else []
-    return "".join(f'<span class="term" id="{name}"></span>' for name in names) + entry
+    anchors = map(glossary.anchor, glossary.names(entry))
+    return "".join(f'<span class="term" id="{anchor}"></span>' for anchor in anchors) + entry
 
 
 def prepare(markdown: str, name: str, root: Path) -> str:

@@ -15,13 +15,24 @@ def read(path: Path) -> str:
 
 
 @cache
-def solutions(root: Path) -> dict[str, int]:
-    """The files that exercises are cut from, each with its chapter."""
-    return {
-        path: int(ini.parent.name.split("_")[0])
+def solutions(root: Path) -> dict[str, str]:
+    """The files that would spoil an exercise, a project or a lab, each with what it spoils."""
+    spoiled = {
+        path: f"exercise {int(ini.parent.name.split('_')[0])}"
         for ini in root.glob("exercises/[0-9]*/exercise.ini")
         for path in re.findall(r"^\[file (\S+)\]", read(ini), re.M)
     }
+    for file in root.glob("chapters/projects/*/*.rs"):
+        spoiled[file.relative_to(root).as_posix()] = f"the project {file.parent.name}"
+    for file in root.glob("chapters/labs/lab*.ini"):
+        spoiled[file.relative_to(root).as_posix()] = f"lab {file.stem.removeprefix('lab')}"
+    return spoiled
+
+
+def warning(root: Path, path: str) -> str:
+    """What follows a link to `path`."""
+    spoiled = solutions(root).get(path)
+    return f' <small class="spoils">(has the solution to {spoiled})</small>' if spoiled else ""
 
 
 def address(path: str) -> str:
@@ -33,9 +44,7 @@ def link(root: Path, path: str, anchor: str) -> str:
     mark = re.compile(rf"ANCHOR:\s*{re.escape(anchor)}(?![\w-])")
     lines = enumerate(read(root / path).splitlines(), start=2)
     line = next((f"#L{number}" for number, text in lines if anchor and mark.search(text)), "")
-    chapter = solutions(root).get(path)
-    warning = f" (has the solution to exercise {chapter})" if chapter else ""
-    return f'<a href="{address(path)}{line}">{escape(path)}</a>{warning}'
+    return f'<a href="{address(path)}{line}">{escape(path)}</a>{warning(root, path)}'
 
 
 def page(root: Path, path: str, template: str) -> str:

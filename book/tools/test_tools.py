@@ -5,12 +5,17 @@ import json
 import re
 import tempfile
 import unittest
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import check
 import figures
+import finish
 import plot
 import prepare
+from glossary import Glossary
+from reference import Reference
 
 SHAPES = '<title>A box</title>\n<rect class="box"/>\n'
 FIGURE = figures.Drawing(480, 9, SHAPES).standalone()
@@ -68,12 +73,18 @@ DAMAGE = [
 ]
 
 
-def faults_in(files: dict[str, str]) -> list[str]:
+@contextmanager
+def checkout(files: dict[str, str]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         for name, content in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content.encode())
-        return [fault for _, fault in check.faults(Path(folder))]
+        yield Path(folder)
+
+
+def faults_in(files: dict[str, str]) -> list[str]:
+    with checkout(files) as root:
+        return [fault for _, fault in check.faults(root)]
 
 
 def drawn(data: plot.Data) -> str:
@@ -118,6 +129,45 @@ class Prepare(unittest.TestCase):
     def test_each_term_of_a_glossary_entry_has_an_anchor(self) -> None:
         page = prepare.prepare("**Lost wake-up, FIN.** A thing.", "glossary.md", Path())
         self.assertEqual(re.findall(r'id="(.*?)"', page), ["lost-wake-up", "fin"])
+
+
+class Links(unittest.TestCase):
+    def test_a_name_leads_to_a_type_only_if_the_page_shows_that_it_means_that_type(self) -> None:
+        files = {
+            "api/all.html": 'href="sim/struct.Host.html" href="exec/struct.JobQueue.html"',
+            "api/sim/struct.Host.html": 'id="method.crash"',
+            "src/sim/host.rs": "pub struct Host;",
+            "chapters/uses.rs": "use strandline::sim::{self, Host};",
+            "chapters/own.rs": "struct Host;\nstruct JobQueue;",
+        }
+        for page, links in [
+            ("`Host`", 0),
+            ("`JobQueue`", 1),
+            ("`sim::Host`", 1),
+            ("`Host::crash`", 1),
+            ("`Host::other`", 0),
+            ("`sim` has `Host`", 1),
+            ("`sim` <p> `Host`", 0),
+            ("`Host` in `chapters/uses.rs`", 1),
+            ("`Host`, `JobQueue` in `chapters/own.rs`", 0),
+            ("`Host` in `chapters/own.rs` and `chapters/uses.rs`", 0),
+            ("`Host` in `chapters/own.rs` and `src/sim/host.rs`", 1),
+        ]:
+            with self.subTest(page=page), checkout(files) as root:
+                html = finish.with_links(re.sub("`(.*?)`", r"<code>\1</code>", page), root, Reference(root / "api"))
+                self.assertEqual(html.count('href="api/'), links)
+
+    def test_a_term_is_linked_at_its_first_use_in_sight_and_an_everyday_word_only_as_a_term(self) -> None:
+        entries = "**Lost wake-up.** A bug.\n\n**Room.** A set. [B](b.md)\n\n**Turn.** A spell. [B](b.md)"
+        glossary = Glossary(entries, "[A](a.md) [B](b.md) [C](c.md)")
+        for page, html, linked in [
+            ("a", "<h2>lost wake-up</h2><code>lost wake-up</code> Lost\nwake-ups, lost wake-up", ["Lost\nwake-ups"]),
+            ("a", "<details>Lost wake-up</details> lost wake-up", ["Lost wake-up", "lost wake-up"]),
+            ("a", "a room, a turn", []),
+            ("b", "make room, in turn, a Room, its Turn", ["Room", "Turn"]),
+            ("c", "a room, a turn", ["room"]),
+        ]:
+            self.assertEqual(re.findall(r">([^<]*)</a>", glossary.with_links(html, page)), linked)
 
 
 class Figures(unittest.TestCase):
