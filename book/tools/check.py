@@ -91,7 +91,8 @@ def block_faults(page: Path, root: Path, compiled: set[Path]) -> Iterator[str]:
 
 def path_faults(page: Path, root: Path) -> Iterator[str]:
     for path in SOURCE_PATH.findall(FENCE.sub("", read(page))):
-        if not (root / path).is_file():
+        # A page that names src/main.rs means the reader's own crate.
+        if path != "src/main.rs" and not (root / path).is_file():
             yield f"the file {path} is named, but is gone"
 
 
