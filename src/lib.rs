@@ -25,6 +25,7 @@
 //! | Module | Has | Chapters |
 //! | --- | --- | --- |
 //! | [`explore`] | a tester that tries every interleaving of your threads | 2 |
+//! | [`model`] | tests that write themselves from a sequential model | 2 |
 //! | [`queue`] | a blocking queue, a channel, a lock-free ring | 1, 8 |
 //! | [`exec`] | a flushing job queue, keyed dispatchers, scopes, timers | 3 to 6 |
 //! | [`observe`] | per-thread metrics, a logger that does not block | 7, 8 |
@@ -47,6 +48,8 @@ pub mod explore;
 
 #[doc(hidden)]
 pub mod sync;
+
+pub mod model;
 
 mod unwind;
 
