@@ -4,13 +4,14 @@
 //! or a closed pipe costs lines, which are counted, and never a caller.
 
 use std::io::{self, Write};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::Level;
 use super::logger::Log;
 use super::record::Record;
 use crate::PanicHook;
 use crate::sync::atomic::Ordering::Relaxed;
+use crate::sys::simulated::wall_clock;
 
 /// The most records in one write: enough that the system call is a small part of the cost.
 const BATCH: usize = 512;
@@ -67,7 +68,7 @@ impl LogWriter {
         let dropped = log.dropped.load(Relaxed);
         if dropped > self.reported {
             let notice = format!("log lines dropped: {}", dropped - self.reported);
-            Record::new(SystemTime::now(), Level::Warn, &notice).append_to(&mut self.lines);
+            Record::new(wall_clock(), Level::Warn, &notice).append_to(&mut self.lines);
         }
         if self.lines.is_empty() {
             return;

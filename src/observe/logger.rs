@@ -4,7 +4,6 @@
 
 use std::fmt::{self, Display};
 use std::sync::OnceLock;
-use std::time::SystemTime;
 
 use super::Level;
 use super::log_queue::LogQueue;
@@ -12,6 +11,7 @@ use super::record::Record;
 use crate::queue::PushError;
 use crate::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use crate::sync::{Arc, thread};
+use crate::sys::simulated::wall_clock;
 
 /// What the callers and the writer's thread share.
 pub(super) struct Log {
@@ -30,7 +30,7 @@ impl Log {
 
     // ANCHOR: submit
     fn submit(&self, level: Level, message: &dyn Display) {
-        let record = Record::new(SystemTime::now(), level, message);
+        let record = Record::new(wall_clock(), level, message);
         let outcome = match self.queue.try_push(record) {
             Err(PushError::Full(record)) if self.block_when_full && !self.on_writer_thread() => {
                 self.queue.push(record)

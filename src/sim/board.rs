@@ -8,11 +8,10 @@
 use std::collections::BTreeMap;
 
 use super::Fault;
-use super::failure::sentence;
+use super::entry::{Entry, EntryKind, is_in_std};
+use super::plan::{Chooser, Plan, Topic};
 use super::run::{Run, Runner};
 use crate::explore::level::{Actor, Board, Ending, Move, Position, Step};
-use crate::sys::simulated::plan::{Chooser, Plan, Topic};
-use crate::sys::simulated::{Entry, EntryKind};
 
 struct Builder<'a> {
     runner: &'a Runner,
@@ -110,10 +109,9 @@ impl Builder<'_> {
 }
 
 fn step(entry: &Entry) -> Step {
-    let is_in_std = |file: &str| file.replace('\\', "/").contains("/library/");
     Step {
         actor: entry.host,
-        text: sentence(entry),
+        text: entry.sentence(false),
         place: entry.place.filter(|place| !is_in_std(place.file())),
         is_fault: matches!(entry.kind, EntryKind::Fault(_)),
     }

@@ -3,22 +3,19 @@
 //! Invariant: a row has text in one host's column only, so a long text may run over its neighbours.
 
 use std::fmt;
-use std::time::Duration;
 
+use super::entry::{Entry, seconds};
+use super::html::{self, REPLAY_VARIABLE};
+use super::plan::Topic;
 use super::run::Run;
-use super::{Fault, Report, html};
-use crate::sys::simulated::plan::Topic;
-use crate::sys::simulated::{Entry, EntryKind};
-
-pub(super) const REPLAY_VARIABLE: &str = "STRANDLINE_SIM_REPLAY";
-pub(super) const PAGE_VARIABLE: &str = "STRANDLINE_SIM_HTML";
+use super::{Fault, Report};
 
 const MAX_ROWS: usize = 30;
 /// The width of a host's column, and of all of them together unless a text is longer.
 const COLUMN: usize = 12;
 const MAX_WIDTH: usize = 76;
 
-/// A run that fails. It prints as a story; `{:#}` prints it with no steps left out.
+/// A run that fails. It prints as a story; `{:#}` prints it with no step or payload cut.
 ///
 /// ```
 /// use strandline::sim::{self, Simulation};
@@ -37,19 +34,27 @@ struct Details {
     run: Run,
     line: String,
     report: Report,
-    seed: Option<u64>,
+    origin: Origin,
     repeats: bool,
 }
 
+/// How a failing run was found.
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    /// No simpler run fails.
+    Search,
+    Sample,
+    Seed(u64),
+}
+
 impl Failure {
-    pub(super) fn new(run: Run, report: Report, seed: Option<u64>, repeats: bool) -> Self {
-        Self(Box::new(Details { line: run.plan.to_string(), run, report, seed, repeats }))
+    pub(super) fn new(run: Run, report: Report, origin: Origin, repeats: bool) -> Self {
+        Self(Box::new(Details { line: run.plan.to_string(), run, report, origin, repeats }))
     }
 
-    pub(super) fn without_a_run(message: String) -> Self {
-        let run = Run { failure: Some(message), ..Run::default() };
-        let (line, report) = Default::default();
-        Self(Box::new(Details { run, line, report, seed: None, repeats: true }))
+    pub(super) fn without_a_run(message: String, report: Report) -> Self {
+        let (run, line) = (Run { failure: Some(message), ..Run::default() }, String::new());
+        Self(Box::new(Details { run, line, report, origin: Origin::Search, repeats: true }))
     }
 
     /// What went wrong, without the story. For a panic, its place and message.
@@ -58,7 +63,7 @@ impl Failure {
     }
 
     /// The text to give [`Simulation::replay`](super::Simulation::replay), on any machine. It is
-    /// empty if the failure is that such a text could not be replayed.
+    /// empty if no one run shows the failure, as when a scenario does not repeat itself.
     pub fn replay_line(&self) -> &str {
         &self.0.line
     }
@@ -88,24 +93,23 @@ impl Failure {
         };
         let faults = counted(self.faults().len(), "injected fault");
         let preemptions = counted(self.0.run.plan.count(Topic::Thread), "preemption");
-        match self.0.seed {
-            Some(seed) => {
-                format!("found with seed {seed}, and shrunk to {faults} and {preemptions}")
-            }
-            None => {
-                format!("found on run {}, with {faults} and {preemptions}", self.report().runs())
-            }
+        let (runs, cause) = (self.report().runs(), format!("{faults} and {preemptions}"));
+        match self.0.origin {
+            Origin::Search => format!("found on run {runs}, with {cause}"),
+            Origin::Sample => format!("found on run {runs}, and shrunk to {cause}"),
+            Origin::Seed(seed) => format!("found with seed {seed}, and shrunk to {cause}"),
         }
     }
 
     fn write_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Run { hosts, log, waits, .. } = &self.0.run;
-        let shown = if f.alternate() { (0..log.len()).collect() } else { rows_to_show(log) };
+        let is_full = f.alternate();
+        let shown = if is_full { (0..log.len()).collect() } else { rows_to_show(log) };
         let column = hosts.iter().map(|name| name.len() + 3).fold(COLUMN, usize::max);
         let guides = |hosts: usize| format!("{:column$}", "|").repeat(hosts);
         let cells = |entry: &Entry| {
-            let mark = if matches!(entry.kind, EntryKind::Fault(_)) { '!' } else { '|' };
-            format!("{}{mark} {}", guides(entry.host), sentence(entry))
+            let mark = if entry.is_unusual() { '!' } else { '|' };
+            format!("{}{mark} {}", guides(entry.host), entry.sentence(is_full))
         };
         let heading: String =
             hosts.iter().map(|name| format!("{:column$}", format!("| {name}"))).collect();
@@ -123,16 +127,21 @@ impl Failure {
                 write_row(f, "", &format!(": ({} more)", row - next), "")?;
             }
             let time = seconds(if row < log.len() { entry.time } else { self.0.run.time });
-            write_row(f, if time == last_time { "" } else { &time }, &cells(entry), &place(entry))?;
+            write_row(
+                f,
+                if time == last_time { "" } else { &time },
+                &cells(entry),
+                &entry.file_and_line(),
+            )?;
             (next, last_time) = (row + 1, time);
         }
         Ok(())
     }
 }
 
-/// The rows that fit a screen: the faults, the end, and as many as there is room for near those.
+/// The rows that fit a screen: the faults and preemptions, the end, and as many as there is room for near those.
 fn rows_to_show(log: &[Entry]) -> Vec<usize> {
-    let is_fault = |row: &usize| matches!(log[*row].kind, EntryKind::Fault(_));
+    let is_fault = |row: &usize| log[*row].is_unusual();
     let faults: Vec<usize> = (0..log.len()).filter(is_fault).collect();
     let distance = |&row: &usize| {
         let next = faults.partition_point(|&fault| fault < row);
@@ -144,29 +153,6 @@ fn rows_to_show(log: &[Entry]) -> Vec<usize> {
     rows.truncate(MAX_ROWS);
     rows.sort_unstable();
     rows
-}
-
-/// What happened, with control characters spelt out.
-pub(super) fn sentence(entry: &Entry) -> String {
-    let spell = |c: char| if c.is_control() { c.escape_default().collect() } else { c.to_string() };
-    let text: String = entry.text.chars().map(spell).collect();
-    match entry.kind {
-        EntryKind::Fault(fault) => format!("{}: {text}", fault.to_string().to_uppercase()),
-        EntryKind::Note => format!("({text})"),
-        EntryKind::Local | EntryKind::To(_) => text,
-    }
-}
-
-pub(super) fn seconds(time: Duration) -> String {
-    format!("{}.{:03}s", time.as_secs(), time.subsec_millis())
-}
-
-/// The file's name, without its folders, and the line. A place inside `std` would help nobody.
-pub(super) fn place(entry: &Entry) -> String {
-    let place =
-        entry.place.filter(|place| !place.file().replace('\\', "/").contains("/library/std/"));
-    let file = |path: &'static str| path.rsplit(['/', '\\']).next().unwrap_or_default();
-    place.map(|place| format!("{}:{}", file(place.file()), place.line())).unwrap_or_default()
 }
 
 impl fmt::Display for Failure {

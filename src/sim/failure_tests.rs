@@ -41,28 +41,29 @@ found on run 8, with 1 injected fault and no preemption:
           | exits with an error
           | (half a <greeting>)
 
-replay: STRANDLINE_SIM_REPLAY=s1-r0.1"#;
+replay: STRANDLINE_SIM_REPLAY=s2-r0.1"#;
     assert_eq!(without_places(&story), expected, "\n{story}");
     assert!(story.contains("failure_tests.rs:11"), "{story}");
 }
 
-/// The sample of the line's first version.
+/// The sample of the line's second version.
 #[test]
 fn a_released_line_replays_however_it_was_pasted() {
-    for line in ["s1-r0.3", " \"S1-R0.3\"\r\n"] {
+    for line in ["s2-r0.3", " \"S2-R0.3\"\r\n"] {
         let failure = Simulation::new().replay(line).run(greet).unwrap_err();
         assert!(failure.to_string().contains("SPLIT READ: 3 of 5 bytes"), "{failure}");
-        assert_eq!(failure.replay_line(), "s1-r0.3");
+        assert_eq!(failure.replay_line(), "s2-r0.3");
     }
 }
 
 #[test]
 fn a_line_that_is_malformed_or_does_not_fit_is_not_a_pass() {
     let message = |line| Simulation::new().replay(line).run(greet).unwrap_err().to_string();
-    for line in ["", "v1tes-4.1", "s2", "s1-", "s1-r", "s1-é1.1", "s1-r1"] {
+    for line in ["", "v1tes-4.1", "s3", "s2-", "s2-r", "s2-é1.1", "s2-r1"] {
         assert!(message(line).starts_with("cannot replay"), "{line}");
     }
-    assert!(message("s1-r9.1").contains("does not fit"));
+    assert!(message("s1-r0.3").contains("version s1, which replays only on the release that"));
+    assert!(message("s2-r9.1").contains("does not fit"));
 }
 
 #[test]

@@ -177,7 +177,10 @@ fn a_full_disk_may_keep_half_of_a_write() {
         Ok((fs::read("log")?.len(), outcome))
     });
     let full = Err(ErrorKind::StorageFull);
-    assert_eq!(written, [(0, full), (2, full), (4, Ok(()))].map(Ok));
+    assert_eq!(
+        written,
+        [Ok((0, full)), Ok((2, full)), Ok((4, Ok(()))), Err(ErrorKind::StorageFull)]
+    );
 }
 
 #[test]

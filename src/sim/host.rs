@@ -4,12 +4,17 @@ use std::fmt::Display;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::panic::Location;
-use std::sync::Arc;
-use std::time::Duration;
+use std::path::Path;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, SystemTime};
 
+use super::Fault;
+use super::entry::{EntryKind, Place};
+use super::kernel::Kernel;
+use super::kernel::state::ip_of;
+use super::kernel::system::{system, with_kernel};
+use super::plan::Topic;
 use crate::explore::{self, directed, thread};
-use crate::sys::simulated::plan::Topic;
-use crate::sys::simulated::{Ending, EntryKind, Fault, Kernel, System};
 
 /// Starts a machine that runs `program`, and returns once that is waiting for something.
 ///
@@ -65,14 +70,19 @@ pub fn choose(options: usize) -> usize {
 }
 
 /// Whether `fault` has struck anywhere in this run. Use it to excuse an error only when there is a
-/// cause for one.
+/// cause for one. A silent crash counts as a crash too.
 #[track_caller]
 pub fn has_struck(fault: Fault) -> bool {
-    system().enter().log.iter().any(|entry| entry.kind == EntryKind::Fault(fault))
+    let also = if fault == Fault::Crash { Fault::SilentCrash } else { fault };
+    system()
+        .enter()
+        .log
+        .iter()
+        .any(|entry| [fault, also].map(EntryKind::Fault).contains(&entry.kind))
 }
 
-/// Injects no more faults in this run, and ends every pause and partition. A host that a fault has
-/// brought down is back within a second. Then check that everything settles.
+/// Injects no more faults in this run, and ends every pause, partition and slow line. A host that a
+/// fault has brought down is back within a second. Then check that everything settles.
 #[track_caller]
 pub fn calm() {
     note("no more faults from here on");
@@ -107,13 +117,11 @@ impl Host {
     }
 
     /// Its address, which is in `10.0.0.0/8`.
-    #[track_caller]
     pub fn ip(self) -> IpAddr {
-        system().enter().hosts[self.0].ip
+        ip_of(self.0)
     }
 
     /// Its address with `port`.
-    #[track_caller]
     pub fn addr(self, port: u16) -> SocketAddr {
         SocketAddr::new(self.ip(), port)
     }
@@ -133,6 +141,13 @@ impl Host {
     /// Runs its program again unless it is running, and returns once that is waiting for something.
     #[track_caller]
     pub fn start(self) {
+        let system = system();
+        let mut kernel = system.enter();
+        let host = &mut kernel.hosts[self.0];
+        if std::mem::take(&mut host.stays_down) && host.process.is_none() {
+            host.paused_until = Duration::ZERO;
+        }
+        drop(kernel);
         start(self.0, Some(Location::caller()));
         // The clock moves only when every thread waits.
         thread::sleep(Duration::from_nanos(1));
@@ -142,14 +157,21 @@ impl Host {
     /// synced. It stays down until [`start`](Self::start).
     #[track_caller]
     pub fn crash(self) {
-        self.act(|kernel| kernel.end_process(Ending::Crash));
+        self.bring_down(Fault::Crash);
+    }
+
+    /// As [`crash`](Self::crash), but no reset is sent, as in a real power cut. A peer hears nothing
+    /// until it sends something. Then it gets a reset if the host is back, or else times out after 924 s.
+    #[track_caller]
+    pub fn crash_silently(self) {
+        self.bring_down(Fault::SilentCrash);
     }
 
     /// Ends its process as `kill -9` does. The system closes its sockets and keeps its unsynced
     /// writes. It stays down until [`start`](Self::start).
     #[track_caller]
     pub fn kill(self) {
-        self.act(|kernel| kernel.end_process(Ending::Kill));
+        self.bring_down(Fault::Kill);
     }
 
     /// Sends it Ctrl-C, and returns at once. That ends `run_until_signal` gracefully, and a process
@@ -157,11 +179,13 @@ impl Host {
     #[track_caller]
     pub fn interrupt(self) {
         let watchers = self.act(|kernel| {
+            kernel.hosts[self.0].stays_down = true;
             let process = kernel.hosts[self.0].process?;
             kernel.log("gets Ctrl-C");
-            let watchers = kernel.processes[process].on_signal.clone();
+            let watchers = kernel.processes[process].on_signal.iter().filter_map(Weak::upgrade);
+            let watchers: Vec<_> = watchers.collect();
             if watchers.is_empty() {
-                kernel.end_process(Ending::Exit);
+                kernel.end_process(None);
             }
             Some((process, watchers))
         });
@@ -191,13 +215,58 @@ impl Host {
     /// lost; a connect times out after 127 s.
     #[track_caller]
     pub fn partition(self, other: Self) {
-        self.act(|kernel| kernel.partition(other.0, None));
+        self.act(|kernel| kernel.partition(other.0, (true, true), None));
+    }
+
+    /// As [`partition`](Self::partition), but only for what it sends to `other`.
+    #[track_caller]
+    pub fn partition_one_way(self, other: Self) {
+        self.act(|kernel| kernel.partition(other.0, (true, false), None));
     }
 
     /// Ends a partition between it and `other`.
     #[track_caller]
     pub fn heal(self, other: Self) {
         self.act(|kernel| kernel.heal(other.0));
+    }
+
+    /// Makes the line between it and `other` slow: each connection carries `bytes_per_second` each way.
+    ///
+    /// # Panics
+    ///
+    /// If that is 0. To let nothing pass, use [`partition`](Self::partition).
+    #[track_caller]
+    pub fn throttle(self, other: Self, bytes_per_second: usize) {
+        assert!(bytes_per_second > 0, "a line that carries nothing is a partition");
+        self.act(|kernel| kernel.throttle(other.0, bytes_per_second));
+    }
+
+    /// Makes `fault` strike this host at its next chance, whether or not the simulation injects that
+    /// kind. It takes the first of the forms that [`Fault`] lists. Each call orders one more.
+    #[track_caller]
+    pub fn inject(self, fault: Fault) {
+        self.act(|kernel| kernel.hosts[self.0].ordered_faults.push(fault));
+    }
+
+    /// Sets its [wall clock](super::wall_clock), which runs on from there and jumps no more.
+    #[track_caller]
+    pub fn set_wall_clock(self, time: SystemTime) {
+        self.act(|kernel| kernel.set_wall_clock(time));
+    }
+
+    /// What syncs have put on its disk of the file at `path`, which a power cut at this moment would
+    /// leave. No other thread runs during the look.
+    #[track_caller]
+    pub fn synced_bytes(self, path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+        with_kernel(|kernel| kernel.synced_bytes(self.0, path.as_ref()))
+    }
+
+    #[track_caller]
+    fn bring_down(self, cause: Fault) {
+        self.act(|kernel| {
+            kernel.hosts[self.0].stays_down = true;
+            kernel.end_process(Some(cause));
+        });
     }
 
     /// Has the kernel do something to this host, which the story shows in its column.
@@ -239,16 +308,8 @@ impl<T> Client<T> {
     }
 }
 
-#[track_caller]
-fn system() -> Arc<System> {
-    match System::current() {
-        Ok(system) => system,
-        Err(error) => panic!("{error}"),
-    }
-}
-
 /// Runs the program of `host`, unless it is running.
-pub(super) fn start(host: usize, place: Option<&'static Location<'static>>) {
+pub(super) fn start(host: usize, place: Option<Place>) {
     let system = system();
     let mut kernel = system.enter();
     let is_down = kernel.hosts[host].process.is_none();

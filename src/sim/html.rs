@@ -5,9 +5,10 @@
 //!
 //! Invariant: every text from the run goes through [`escape`].
 
-use super::failure::{REPLAY_VARIABLE, place, seconds, sentence};
+use super::entry::{Entry, EntryKind, seconds};
 use super::run::Run;
-use crate::sys::simulated::{Entry, EntryKind};
+
+pub(super) const REPLAY_VARIABLE: &str = "STRANDLINE_SIM_REPLAY";
 
 const STYLE: &str = include_str!("page.css");
 
@@ -40,14 +41,14 @@ fn row(entry: &Entry, hosts: usize) -> String {
     let (class, first, last) = match entry.kind {
         EntryKind::To(to) if to > from => ("arrow right", from, to),
         EntryKind::To(to) if to < from => ("arrow left", to, from),
-        EntryKind::Fault(_) => ("fault", from, hosts),
+        EntryKind::Fault(_) | EntryKind::Preemption => ("fault", from, hosts),
         EntryKind::Note => ("note", from, hosts),
         EntryKind::Local | EntryKind::To(_) => ("local", from, hosts),
     };
     // Grid lines count from 1, and the first column holds the time.
     let columns = format!("grid-column: {} / {}", first + 2, last + 2);
     let (time, text, place) =
-        (seconds(entry.time), escape(&sentence(entry)), escape(&place(entry)));
+        (seconds(entry.time), escape(&entry.sentence(true)), escape(&entry.file_and_line()));
     format!(
         "<div><time>{time}</time><p class=\"{class}\" style=\"{columns}\"><span>{text}</span></p>\
          <cite>{place}</cite></div>\n"

@@ -40,18 +40,33 @@
 //!   of [`explore`](crate::explore). `std`'s sockets, files, threads and clocks stay real, and so do
 //!   host names and a logger's file. Never hold one of `std`'s locks across a call into the engine.
 //! - A scenario must take the same steps whenever it gets the same decisions. Build its state inside
-//!   it, and keep `HashMap`'s order out of it. For a random number, call [`choose`].
-//! - Sockets and files behave as on Linux, on every system. Computing takes no time, and memory is
-//!   sequentially consistent. Keepalive probes are not sent, and a crashed host resets its
-//!   connections at once: to have one vanish in silence, [partition](Host::partition) it.
-//! - Of a file's unsynced bytes, a crash keeps none, some from the start, or zeros. It never keeps a
-//!   later block without an earlier one, and a disk never damages what it has synced.
+//!   it, and keep `HashMap`'s order out of it. For a random number, call [`choose`], and for
+//!   the date, [`wall_clock`].
+//! - Sockets and files behave as on Linux, on every system, but there are no links or permissions,
+//!   and a file holds 1 GiB at most. Computing takes no time, and memory is sequentially consistent.
+//! - There are no packets. Across a one-way partition, bytes go on flowing the other way, although
+//!   real TCP would soon miss its acknowledgements.
+//! - A crash keeps changes to names in their order, and a disk never damages what it has synced.
 //! - A run that ends in the middle of a service's stop leaks that service's memory.
 
-// In reading order: what a scenario can say, one run of it, many runs, and what comes of them.
+// In reading order: what can go wrong, who decides, how it is told, and the machines that it
+// happens to.
+mod fault;
+
+mod plan;
+
+mod entry;
+
+mod frames;
+
+mod kernel;
+
+// What a scenario can say, one run of it, many runs, and what comes of them.
 mod host;
 
 mod tcp;
+
+mod websocket;
 
 mod run;
 
@@ -64,15 +79,15 @@ mod shrink;
 
 mod search;
 
-mod simulation;
-
 mod report;
-
-mod failure;
 
 mod html;
 
+mod failure;
+
 mod board;
+
+mod simulation;
 
 #[cfg(test)]
 mod conformance_tests;
@@ -86,9 +101,11 @@ mod shrink_tests;
 mod simulation_tests;
 
 pub use crate::explore::thread::sleep;
-pub use crate::sys::simulated::Fault;
+pub use crate::sys::simulated::wall_clock;
 pub use failure::Failure;
+pub use fault::Fault;
 pub use host::{Client, Host, calm, choose, client, has_struck, host, note, now};
 pub use report::Report;
 pub use simulation::{Simulation, check};
 pub use tcp::{TcpListener, TcpStream};
+pub use websocket::WebSocketClient;

@@ -5,8 +5,8 @@ use std::fmt;
 use std::time::Duration;
 
 use super::Fault;
+use super::entry::EntryKind;
 use super::run::Run;
-use crate::sys::simulated::EntryKind;
 
 /// What the runs of a simulation add up to.
 ///
@@ -24,36 +24,36 @@ pub struct Report {
     time: Duration,
     faults: BTreeMap<Fault, u64>,
     digest: u64,
-    search: Option<Coverage>,
+    search: Option<Extent>,
 }
 
+/// How far a search got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Coverage {
-    covered: usize,
-    depth: usize,
-    preemptions: usize,
+pub(super) struct Extent {
+    pub depth: usize,
+    pub preemptions: usize,
+    /// The lowest depth at which it left out a run.
+    pub first_gap: Option<usize>,
+    /// Whether there are runs beyond its bounds.
+    pub is_cut_short: bool,
+    /// How many random runs followed.
+    pub samples: usize,
 }
 
 impl Report {
     pub(super) fn add(&mut self, run: &Run) {
-        let mut hash = fnv(FNV_START, run.plan.to_string().as_bytes());
         for entry in &run.log {
-            hash = fnv(hash, &entry.time.as_nanos().to_le_bytes());
-            hash = fnv(hash, run.hosts[entry.host].as_bytes());
-            if entry.kind != EntryKind::Note {
-                hash = fnv(hash, entry.text.as_bytes());
-            }
             if let EntryKind::Fault(fault) = entry.kind {
                 *self.faults.entry(fault).or_default() += 1;
             }
         }
         self.runs += 1;
         self.time = self.time.saturating_add(run.time);
-        self.digest = self.digest.wrapping_add(hash);
+        self.digest = self.digest.wrapping_add(run.digest);
     }
 
-    pub(super) fn searched(&mut self, covered: usize, depth: usize, preemptions: usize) {
-        self.search = Some(Coverage { covered, depth, preemptions });
+    pub(super) fn searched(&mut self, extent: Extent) {
+        self.search = Some(extent);
     }
 
     /// How many runs there were, not counting those of shrinking.
@@ -77,29 +77,30 @@ impl Report {
         self.digest
     }
 
-    /// Whether this was a search that made every run within its bounds.
+    /// Whether this was a search that made every run within its bounds. A fault may lie beyond them.
     pub fn is_exhaustive(&self) -> bool {
-        self.search.is_some_and(|search| search.covered == search.depth)
+        self.search.is_some_and(|search| search.first_gap.is_none())
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} run{} passed", self.runs, if self.runs == 1 { "" } else { "s" })?;
-        let Some(Coverage { covered, depth, preemptions }) = self.search else {
-            return f.write_str(" (others were not tried)");
+        write!(f, "{} run{} passed: ", self.runs, if self.runs == 1 { "" } else { "s" })?;
+        let Some(Extent { depth, preemptions, first_gap, is_cut_short, samples }) = self.search
+        else {
+            return f.write_str("a sample");
         };
-        write!(f, " (all to depth {covered}")?;
-        if covered < depth {
-            write!(f, ", and some deeper")?;
+        match first_gap {
+            None if !is_cut_short => return f.write_str("every run that there is"),
+            None => write!(f, "all within the bound (depth {depth}")?,
+            Some(gap) => {
+                write!(f, "a sample (all to depth {}, some deeper", gap.saturating_sub(1))?
+            }
         }
-        write!(f, "; preemptions: at most {})", preemptions.min(depth))
+        write!(f, "; preemptions: at most {})", preemptions.min(depth))?;
+        if samples > 0 {
+            write!(f, ", with {samples} random ones that may go beyond that")?;
+        }
+        Ok(())
     }
-}
-
-const FNV_START: u64 = 0xcbf2_9ce4_8422_2325;
-
-/// FNV-1a. `std`'s hasher may change from one release to the next.
-fn fnv(hash: u64, bytes: &[u8]) -> u64 {
-    bytes.iter().fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

@@ -5,14 +5,18 @@
 //!
 //! Invariant: the record is taken before the unwinding, so nothing that a destructor does is in it.
 
-use std::mem;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use std::{mem, thread};
 
+use super::Fault;
+use super::entry::{Entry, mix};
 use super::host;
+use super::kernel::state::Program;
+use super::kernel::system::System;
+use super::plan::{Chooser, Plan, Question};
 use crate::explore::directed;
-use crate::sys::simulated::plan::{Chooser, Plan, Question};
-use crate::sys::simulated::{Entry, Program, System};
 
 /// The record of a run.
 #[derive(Clone, Default)]
@@ -27,6 +31,8 @@ pub(super) struct Run {
     /// What the threads that were blocked at the time limit waited for.
     pub waits: Vec<Entry>,
     pub time: Duration,
+    /// A hash of its decisions and of all that happened.
+    pub digest: u64,
 }
 
 /// A scenario and its limits.
@@ -37,8 +43,49 @@ pub(super) struct Runner {
 }
 
 impl Runner {
+    /// Makes a run for each chooser, on every core, up to the first that fails. It gives them to
+    /// `observe` in their order, so the number of cores makes no difference.
+    pub fn first_failure(
+        &self,
+        choosers: impl Iterator<Item = Chooser> + Send,
+        observe: impl FnMut(Run) + Send,
+    ) -> Option<Run> {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let workers = cores.min(choosers.size_hint().0);
+        let choosers = Mutex::new(Some(choosers.enumerate()));
+        let results = Mutex::new((0, BTreeMap::<usize, Run>::new(), observe, None));
+        let work = || {
+            let next = || choosers.lock().unwrap().as_mut()?.next();
+            while let Some((number, chooser)) = next() {
+                let run = self.run(chooser);
+                choosers.lock().unwrap().take_if(|_| run.failure.is_some());
+                let (observed, early, observe, failed) = &mut *results.lock().unwrap();
+                early.insert(number, run);
+                while let Some(run) = early.remove(observed).filter(|_| failed.is_none()) {
+                    *failed = run.failure.is_some().then(|| run.clone());
+                    *observed += 1;
+                    observe(run);
+                }
+            }
+        };
+        thread::scope(|scope| {
+            (1..workers).for_each(|_| drop(scope.spawn(work)));
+            work();
+        });
+        results.into_inner().unwrap().3
+    }
+
     pub fn run(&self, chooser: Chooser) -> Run {
-        let (system, record) = (System::new(chooser), Arc::new(Mutex::new(None)));
+        self.run_on(System::new(chooser, None))
+    }
+
+    /// Makes `run` again, for its story.
+    pub fn tell(&self, run: &Run, faults: &[Fault]) -> Run {
+        self.run_on(System::new(Chooser::following(&run.plan, faults), Some(run.log.len())))
+    }
+
+    fn run_on(&self, system: Arc<System>) -> Run {
+        let record = Arc::new(Mutex::new(None));
         let first_thread = {
             let (system, record) = (Arc::clone(&system), Arc::clone(&record));
             let (scenario, time_limit) = (Arc::clone(&self.scenario), self.time_limit);
@@ -89,6 +136,7 @@ fn take_record(system: &System) -> Run {
     let mut chooser = system.chooser();
     Run {
         failure: None,
+        digest: mix(kernel.digest, chooser.taken.to_string().as_bytes()),
         plan: mem::take(&mut chooser.taken),
         open_questions: mem::take(&mut chooser.asked_since),
         hosts: kernel.hosts.iter().map(|host| host.name.clone()).collect(),

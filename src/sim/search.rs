@@ -5,90 +5,141 @@
 //! explorer, the search charges for every switch of threads but the default one: a server has so
 //! many threads that the free orders alone would use up any budget before the first fault.
 //!
+//! A level of the tree that is too large for its share of the budget is sampled: evenly over the
+//! topics, and over the whole length of the scenario.
+//!
 //! Invariant: each plan is offered once, and never before one with fewer answers.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use super::Fault;
+use super::plan::{Chooser, Plan, Question, Topic};
 use super::run::{Run, Runner};
 use super::shrink::shrink;
-use crate::sys::simulated::Fault;
-use crate::sys::simulated::plan::{Chooser, Plan, Topic};
 
 /// The most runs that each stage of shrinking takes.
 const SHRINK_RUNS: usize = 400;
 
+/// A search among the plans that have at most `depth` answers.
+#[derive(Clone, Copy)]
 pub(super) struct Search {
-    /// By their number of answers, and then of preemptions.
-    waiting: BTreeMap<(usize, usize), VecDeque<Plan>>,
-    depth: usize,
-    preemptions: usize,
-    budget: usize,
-    /// The fewest answers of any plan that was passed over.
-    skipped: Option<usize>,
+    pub depth: usize,
+    pub preemptions: usize,
+    pub runs: usize,
+    /// How many of the runs to leave for others, unless the search can finish by using them.
+    pub reserve: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Searched {
+    pub failed: Option<Run>,
+    /// The fewest answers of any plan within the bounds that was passed over.
+    pub first_gap: Option<usize>,
+    /// Whether there are plans beyond the bounds.
+    pub is_cut_short: bool,
 }
 
 impl Search {
-    /// A search among the plans that begin with `root` and have at most `depth` answers.
-    pub fn new(root: Plan, depth: usize, preemptions: usize, budget: usize) -> Self {
-        let waiting = BTreeMap::from([((0, 0), [root].into())]);
-        Self { waiting, depth, preemptions, budget, skipped: None }
-    }
-
-    /// Gives each run to `observe`, and returns the first that fails.
+    /// Gives `observe` the runs of the plans that begin with `root`, up to the first that fails.
     pub fn run(
-        &mut self,
+        self,
         runner: &Runner,
         faults: &[Fault],
-        mut observe: impl FnMut(&Run),
-    ) -> Option<Run> {
-        while let Some(plan) = self.next() {
-            let run = runner.run(Chooser::following(&plan, faults));
-            observe(&run);
-            if run.failure.is_some() {
-                return Some(run);
-            } else if run.plan == plan {
-                self.branch_from(&run);
-            } else {
-                // The scenario does not repeat itself, so this plan has not really been tried.
-                self.skip(plan.0.len());
-            }
-        }
-        None
-    }
-
-    /// The greatest depth up to which every plan has been run.
-    pub fn covered(&self) -> usize {
-        let waiting = self.waiting.values().filter_map(|plans| Some(plans.front()?.0.len()));
-        waiting.chain(self.skipped).min().map_or(self.depth, |depth| depth.saturating_sub(1))
-    }
-
-    fn next(&mut self) -> Option<Plan> {
-        self.budget = self.budget.checked_sub(1)?;
-        self.waiting.values_mut().find_map(VecDeque::pop_front)
-    }
-
-    fn branch_from(&mut self, run: &Run) {
-        let depth = run.plan.0.len() + 1;
-        for &(question, options) in &run.open_questions {
-            let preemptions =
-                run.plan.count(Topic::Thread) + usize::from(question.0 == Topic::Thread);
-            if depth > self.depth || preemptions > self.preemptions {
-                continue;
-            }
-            for answer in 1..options {
-                let queue = self.waiting.entry((depth, preemptions)).or_default();
-                if queue.len() >= self.budget {
-                    // Its turn would never come, so it is not worth the memory.
-                    self.skip(depth);
-                    break;
+        root: Plan,
+        mut observe: impl FnMut(Run) + Send,
+    ) -> Searched {
+        let (mut searched, mut left, mut depth) = (Searched::default(), self.runs, root.0.len());
+        let mut plans = vec![root];
+        while !plans.is_empty() {
+            left -= plans.len();
+            let (mut children, mut meant) = (Children::default(), plans.iter());
+            let choosers = plans.iter().map(|plan| Chooser::following(plan, faults));
+            searched.failed = runner.first_failure(choosers, |run| {
+                if meant.next() != Some(&run.plan) {
+                    // The scenario does not repeat itself, so this plan has not really been tried.
+                    searched.first_gap.get_or_insert(depth);
+                    return observe(run);
                 }
-                queue.push_back(Plan([&run.plan.0[..], &[(question, answer)]].concat()));
+                let parent = Arc::new(run.plan.clone());
+                let may_preempt = parent.count(Topic::Thread) < self.preemptions;
+                for &(question, options) in &run.open_questions {
+                    if depth < self.depth && (may_preempt || question.0 != Topic::Thread) {
+                        (1..options)
+                            .for_each(|answer| children.add(&parent, (question, answer), left));
+                    } else {
+                        searched.is_cut_short = true;
+                    }
+                }
+                observe(run);
+            });
+            if searched.failed.is_some() {
+                break;
             }
+            depth += 1;
+            let share = self.share(children.count, left, depth == self.depth);
+            if share < children.count {
+                searched.first_gap.get_or_insert(depth);
+            }
+            plans = children.pick(share);
         }
+        searched
     }
 
-    fn skip(&mut self, depth: usize) {
-        self.skipped = Some(self.skipped.map_or(depth, |fewest| fewest.min(depth)));
+    /// How many plans of a level that has `size` are run, when the budget has `left`.
+    fn share(self, size: usize, left: usize, is_deepest: bool) -> usize {
+        let own = left.saturating_sub(self.reserve);
+        match is_deepest {
+            true if size <= left => size,
+            true => own,
+            false if size <= own => size,
+            false => own - own / 4,
+        }
+    }
+}
+
+/// The next level of the tree, or as much of it as the budget could reach.
+#[derive(Default)]
+struct Children {
+    count: usize,
+    /// For each topic, how many there are and the best of them by rank.
+    topics: BTreeMap<Topic, (u64, BTreeMap<u64, Child>)>,
+}
+
+struct Child {
+    number: usize,
+    parent: Arc<Plan>,
+    answer: (Question, usize),
+}
+
+impl Children {
+    fn add(&mut self, parent: &Arc<Plan>, answer: (Question, usize), most: usize) {
+        let (count, best) = self.topics.entry(answer.0.0).or_default();
+        // Steps of the golden ratio: however many of the lowest ranks we take, they lie evenly.
+        let rank = count.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        if best.len() < most || best.last_key_value().is_some_and(|(&worst, _)| rank < worst) {
+            best.insert(rank, Child { number: self.count, parent: Arc::clone(parent), answer });
+        }
+        if best.len() > most {
+            best.pop_last();
+        }
+        (*count, self.count) = (*count + 1, self.count + 1);
+    }
+
+    /// The topics take turns. Those that the test has asked for take four times as many.
+    fn pick(self, most: usize) -> Vec<Plan> {
+        let mut turns = Vec::new();
+        for (topic, (_, best)) in self.topics {
+            let stride = if topic.is_harmful() || topic == Topic::Scenario { 1 } else { 4 };
+            turns.extend((0_usize..).step_by(stride).zip(best.into_values()));
+        }
+        turns.sort_by_key(|&(turn, _)| turn);
+        turns.truncate(most);
+        turns.sort_by_key(|(_, child)| child.number);
+        let plan = |(_, child): (_, Child)| Plan([&child.parent.0[..], &[child.answer]].concat());
+        let mut plans: Vec<Plan> = turns.into_iter().map(plan).collect();
+        plans.sort_by_key(|plan| plan.count(Topic::Thread));
+        plans
     }
 }
 
@@ -102,8 +153,8 @@ pub(super) fn simplify(runner: &Runner, faults: &[Fault], failed: Run) -> Run {
     let root = failed.plan.only(|topic| topic == Topic::Scenario);
     let Some(depth) = failed.plan.0.len().checked_sub(1) else { return failed };
     let harmful: Vec<Fault> = kinds.iter().copied().filter(|f| !f.is_harmless()).collect();
-    let search =
-        |kinds| Search::new(root.clone(), depth, 0, SHRINK_RUNS).run(runner, kinds, |_| ());
+    let search = Search { depth, preemptions: 0, runs: SHRINK_RUNS, reserve: 0 };
+    let search = |kinds| search.run(runner, kinds, root.clone(), |_| ()).failed;
     match search(&harmful).or_else(|| search(&kinds)) {
         Some(simpler) => drop_answers(runner, faults, simpler),
         None => failed,

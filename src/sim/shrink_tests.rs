@@ -56,5 +56,5 @@ fn a_seeded_run_is_shrunk_to_the_two_decisions_that_make_it_fail() {
         assert!(!(heads[5] && heads[30]));
         Ok(())
     });
-    assert_eq!(outcome.unwrap_err().replay_line(), "s1-a5.1-a30.1");
+    assert_eq!(outcome.unwrap_err().replay_line(), "s2-a5.1-a30.1");
 }

@@ -7,12 +7,20 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs, io};
 
-use super::failure::{PAGE_VARIABLE, REPLAY_VARIABLE};
+use super::entry::Entry;
+use super::failure::{Failure, Origin};
+use super::html::REPLAY_VARIABLE;
+use super::plan::{Chooser, Plan, VERSION};
+use super::report::Extent;
 use super::run::{Run, Runner};
 use super::search::{Search, simplify};
-use super::{Failure, Fault, Report, board};
+use super::{Fault, Report, board};
 use crate::explore::level::Board;
-use crate::sys::simulated::plan::{Chooser, Plan};
+
+const PAGE_VARIABLE: &str = "STRANDLINE_SIM_HTML";
+
+const DEPTH: usize = 2;
+const PREEMPTIONS: usize = 1;
 
 /// Simulates `scenario` with [`Simulation`]'s defaults.
 ///
@@ -25,6 +33,9 @@ pub fn check(scenario: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> R
 }
 
 /// How to simulate a scenario.
+///
+/// Runs are made on every core at once, and the verdict is the same on any number of them. One run
+/// that passed is made again, and the simulation fails if it goes another way.
 ///
 /// If the environment variable `STRANDLINE_SIM_REPLAY` holds a failure's replay line, every
 /// simulation tries that run before any other.
@@ -39,15 +50,15 @@ pub fn check(scenario: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> R
 ///     sim::sleep(Duration::from_secs(5));
 ///     Ok(())
 /// });
-/// assert!(report.is_exhaustive() && report.faults(Fault::Crash) > 0);
+/// assert!(report.faults(Fault::Crash) > 0, "{report}");
 /// ```
 #[derive(Clone, Debug)]
 #[must_use = "nothing is simulated until `run` or `check`"]
 pub struct Simulation {
     mode: Mode,
     faults: Vec<Fault>,
-    depth: usize,
-    preemptions: usize,
+    depth: Option<usize>,
+    preemptions: Option<usize>,
     max_runs: usize,
     max_steps: usize,
     time_limit: Duration,
@@ -67,13 +78,17 @@ impl Default for Simulation {
 }
 
 impl Simulation {
-    /// A search, simplest runs first, with the faults that a correct program does not notice.
+    /// A search with the faults that a correct program does not notice.
+    ///
+    /// It makes the simplest runs first, up to two faults and preemptions together. Two fifths of
+    /// its budget are for random runs, which may have any number of preemptions, split reads, short
+    /// and torn writes, and two other faults.
     pub fn new() -> Self {
         Self {
             mode: Mode::Search,
             faults: Fault::ALL.iter().copied().filter(|fault| fault.is_harmless()).collect(),
-            depth: 2,
-            preemptions: 1,
+            depth: None,
+            preemptions: None,
             max_runs: 1000,
             max_steps: 2_000_000,
             time_limit: Duration::from_secs(3600),
@@ -95,16 +110,17 @@ impl Simulation {
         self
     }
 
-    /// How many faults and preemptions together a run of the search may have (default 2). With 0
-    /// there is one run, in which nothing unusual happens.
+    /// How many faults and preemptions together a run may have. This leaves out the random runs
+    /// that go deeper. With 0 there is one run, in which nothing unusual happens.
     pub fn depth(self, depth: usize) -> Self {
-        Self { depth, ..self }
+        Self { depth: Some(depth), ..self }
     }
 
-    /// How many of those may be preemptions (default 1): another thread runs than the default one.
-    /// A thread that is interrupted stays behind until every other has to wait.
+    /// How many of those may be preemptions (default 1, and any number in a random run): another
+    /// thread runs than the default one. A thread that is interrupted stays behind until every other
+    /// has to wait.
     pub fn preemptions(self, preemptions: usize) -> Self {
-        Self { preemptions, ..self }
+        Self { preemptions: Some(preemptions), ..self }
     }
 
     /// Ends a search after this many runs (default 1,000, at least 1). The [`Report`] says how deep
@@ -170,74 +186,169 @@ impl Simulation {
         &self,
         scenario: impl Fn() -> io::Result<()> + Send + Sync + 'static,
     ) -> Result<Report, Failure> {
-        let Self { max_steps, time_limit, .. } = *self;
-        let runner = Runner { scenario: Arc::new(scenario), time_limit, max_steps };
-        let mut report = Report::default();
-        let Some((failed, seed)) = self.find_failure(&runner, &mut report)? else {
+        let (runner, mut report) = (self.runner(scenario), Report::default());
+        let Some((failed, origin)) = self.find_failure(&runner, &mut report)? else {
             return Ok(report);
         };
-        let again = runner.run(Chooser::following(&failed.plan, &self.faults));
-        let repeats = again.failure.is_some();
-        let shrinks = seed.is_some() && repeats;
-        let failed = if shrinks { simplify(&runner, &self.faults, failed) } else { failed };
-        Err(Failure::new(failed, report, seed, repeats))
+        let told = runner.tell(&failed, &self.faults);
+        let repeats = told.failure.is_some();
+        let failed = match origin {
+            _ if !repeats => failed,
+            Origin::Search => told,
+            Origin::Sample | Origin::Seed(_) => {
+                let simpler = simplify(&runner, &self.faults, failed);
+                Some(runner.tell(&simpler, &self.faults))
+                    .filter(|run| run.failure.is_some())
+                    .unwrap_or(told)
+            }
+        };
+        Err(Failure::new(failed, report, origin, repeats))
     }
 
     /// Every run with at most [`depth`](Self::depth) faults, for one of the book's levels.
     #[doc(hidden)]
     pub fn board(&self, scenario: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> Board {
-        let Self { max_steps, time_limit, .. } = *self;
-        let runner = Runner { scenario: Arc::new(scenario), time_limit, max_steps };
-        board::every_run(&runner, &self.faults, self.depth)
+        board::every_run(&self.runner(scenario), &self.faults, self.depth.unwrap_or(DEPTH))
     }
 
-    /// The first run that fails, and its seed if it has one.
+    fn runner(&self, scenario: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> Runner {
+        let Self { max_steps, time_limit, .. } = *self;
+        Runner { scenario: Arc::new(scenario), time_limit, max_steps }
+    }
+
+    /// The first run that fails. An error is a failure that no single run shows.
     fn find_failure(
         &self,
         runner: &Runner,
         report: &mut Report,
-    ) -> Result<Option<(Run, Option<u64>)>, Failure> {
-        let mut once = |chooser| {
-            let run = runner.run(chooser);
-            report.add(&run);
-            run
-        };
+    ) -> Result<Option<(Run, Origin)>, Failure> {
         // The variable reaches every simulation in the process, so a misfit is no failure here.
         if let Some(line) = env::var(REPLAY_VARIABLE).ok().filter(|line| !line.trim().is_empty()) {
-            let run = once(Chooser::following(&parse(&line)?, &self.faults));
+            let run = runner.run(Chooser::following(&parse(&line)?, &self.faults));
+            report.add(&run);
             if run.failure.is_some() {
-                return Ok(Some((run, None)));
+                return Ok(Some((run, Origin::Search)));
             }
         }
-        match &self.mode {
-            Mode::Search => {
-                let mut search =
-                    Search::new(Plan::default(), self.depth, self.preemptions, self.max_runs);
-                let failed = search.run(runner, &self.faults, |run| report.add(run));
-                report.searched(search.covered(), self.depth, self.preemptions);
-                Ok(failed.map(|run| (run, None)))
+        let mut tally = Tally { report, last: Run::default() };
+        let failed = match &self.mode {
+            Mode::Search => self.search(runner, &mut tally),
+            Mode::Seeds(seeds) => {
+                let choosers = seeds.clone().map(|seed| Chooser::seeded(seed, &self.faults));
+                let before = tally.report.runs();
+                let failed = runner.first_failure(choosers, |run| tally.add(run));
+                let seed = seeds.start + (tally.report.runs() - before - 1) as u64;
+                failed.map(|run| (run, Origin::Seed(seed)))
             }
-            Mode::Seeds(seeds) => Ok(seeds
-                .clone()
-                .map(|seed| (once(Chooser::seeded(seed, &self.faults)), Some(seed)))
-                .find(|(run, _)| run.failure.is_some())),
-            Mode::Replay(line) => {
-                let plan = parse(line)?;
-                let run = once(Chooser::following(&plan, &self.faults));
-                if run.failure.is_none() && run.plan.0.len() != plan.0.len() {
-                    return Err(Failure::without_a_run(format!(
-                        "the line {line:?} does not fit: has the code changed, or are other faults on?"
-                    )));
-                }
-                Ok(run.failure.is_some().then_some((run, None)))
-            }
+            Mode::Replay(line) => return self.replay_one(runner, line, report),
+        };
+        if failed.is_some() {
+            return Ok(failed);
         }
+        self.check_the_pass(runner, &tally)
+            .map_or(Ok(None), |why| Err(Failure::without_a_run(why, tally.report.clone())))
+    }
+
+    /// The systematic search, and then, unless the test has set a depth, samples beyond its bounds.
+    fn search(&self, runner: &Runner, tally: &mut Tally<'_>) -> Option<(Run, Origin)> {
+        let (depth, preemptions) =
+            (self.depth.unwrap_or(DEPTH), self.preemptions.unwrap_or(PREEMPTIONS));
+        let reserve = if self.depth.is_none() { self.max_runs / 5 * 2 } else { 0 };
+        let search = Search { depth, preemptions, runs: self.max_runs, reserve };
+        let mut plain = None;
+        let searched = search.run(runner, &self.faults, Plan::default(), |run| {
+            plain.get_or_insert_with(|| run.open_questions.clone());
+            tally.add(run);
+        });
+        let (first_gap, is_cut_short) = (searched.first_gap, searched.is_cut_short);
+        if let Some(failed) = searched.failed {
+            // Past a gap, a simpler run may fail too.
+            let is_simplest = first_gap.is_none_or(|gap| gap >= failed.plan.0.len());
+            return Some((failed, if is_simplest { Origin::Search } else { Origin::Sample }));
+        }
+        let left = self.max_runs.saturating_sub(tally.report.runs());
+        let samples = if first_gap.is_some() || is_cut_short { reserve.min(left) } else { 0 };
+        let (plain, limits) =
+            (plain.unwrap_or_default(), (self.preemptions.unwrap_or(usize::MAX), depth));
+        let sample = |number| Chooser::sampling(number, &self.faults, &plain, limits);
+        if let Some(failed) =
+            runner.first_failure((0..samples as u64).map(sample), |run| tally.add(run))
+        {
+            return Some((failed, Origin::Sample));
+        }
+        tally.report.searched(Extent { depth, preemptions, first_gap, is_cut_short, samples });
+        None
+    }
+
+    fn replay_one(
+        &self,
+        runner: &Runner,
+        line: &str,
+        report: &mut Report,
+    ) -> Result<Option<(Run, Origin)>, Failure> {
+        let plan = parse(line)?;
+        let run = runner.run(Chooser::following(&plan, &self.faults));
+        report.add(&run);
+        if run.failure.is_none() && run.plan.0.len() != plan.0.len() {
+            let why = format!(
+                "the line {line:?} does not fit: has the code changed, or are other faults on?"
+            );
+            return Err(Failure::without_a_run(why, Report::default()));
+        }
+        Ok(run.failure.is_some().then_some((run, Origin::Search)))
+    }
+
+    /// Says why the runs that passed prove nothing, if that is so.
+    fn check_the_pass(&self, runner: &Runner, tally: &Tally<'_>) -> Option<String> {
+        let repeat = || runner.run(Chooser::following(&tally.last.plan, &self.faults));
+        let (first, second) = (&tally.last, repeat());
+        // A static that is set up on first use takes steps in the first run alone.
+        let takes_other_steps = first.open_questions != second.open_questions
+            && second.open_questions != repeat().open_questions;
+        if (first.digest, first.time) == (second.digest, second.time)
+            && !takes_other_steps
+            && second.failure.is_none()
+        {
+            return None;
+        }
+        let rows =
+            first.log.iter().zip(&second.log).map(|(one, other)| [one, other].map(Entry::summary));
+        let parting = rows
+            .filter(|[one, other]| one != other)
+            .map(|[one, other]| format!("\n  first: {one}\n  then:  {other}"))
+            .next();
+        Some(format!(
+            "the scenario is not deterministic: the same decisions gave two different runs, so a pass \
+             would mean little. Look for a HashMap's order, the real clock, a real file or a static.{}",
+            second
+                .failure
+                .map(|failure| format!("\n  the second: {failure}"))
+                .or(parting)
+                .unwrap_or_default()
+        ))
+    }
+}
+
+/// What is kept of the runs so far.
+struct Tally<'a> {
+    report: &'a mut Report,
+    last: Run,
+}
+
+impl Tally<'_> {
+    fn add(&mut self, run: Run) {
+        self.report.add(&run);
+        self.last = run;
     }
 }
 
 fn parse(line: &str) -> Result<Plan, Failure> {
     Plan::parse(line).ok_or_else(|| {
-        let example = "a replay line looks like \"s1-r0.3-c12.1\"";
-        Failure::without_a_run(format!("cannot replay {line:?}: {example}"))
+        let why = if line.trim().trim_matches('"').to_lowercase().split('-').next() == Some("s1") {
+            format!("it is of version s1, which replays only on the release that printed it. This one reads {VERSION}")
+        } else {
+            format!("a replay line looks like \"{VERSION}-r0.3-c12.1\"")
+        };
+        Failure::without_a_run(format!("cannot replay {line:?}: {why}"), Report::default())
     })
 }

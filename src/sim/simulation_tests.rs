@@ -196,8 +196,8 @@ fn a_crash_runs_no_destructor_until_the_run_is_over_and_then_runs_all() {
             assert!(theirs.load(SeqCst).is_multiple_of(4) && !fails);
             Ok(())
         });
-        // A run that fails is made twice, to see that it repeats.
-        assert_eq!((outcome.is_err(), dropped.load(SeqCst)), (fails, if fails { 8 } else { 4 }));
+        // The run is made twice, to see that it repeats.
+        assert_eq!((outcome.is_err(), dropped.load(SeqCst)), (fails, 8));
     }
 }
 
@@ -218,11 +218,14 @@ fn a_search_that_runs_out_says_how_deep_it_got() {
         sim::note(sim::choose(3) + sim::choose(3));
         Ok(())
     };
-    let search = |runs| Simulation::new().preemptions(0).max_runs(runs).check(scenario);
-    assert_eq!(search(9).to_string(), "9 runs passed (all to depth 2; preemptions: at most 0)");
-    assert!(search(9).is_exhaustive() && !search(8).is_exhaustive());
-    assert!(search(5).to_string().contains("all to depth 1, and some deeper"));
-    assert!(search(4).to_string().contains("all to depth 0, and some deeper"));
+    let search =
+        |depth, runs| Simulation::new().depth(depth).preemptions(0).max_runs(runs).check(scenario);
+    assert_eq!(search(2, 9).to_string(), "9 runs passed: every run that there is");
+    let bounded = "5 runs passed: all within the bound (depth 1; preemptions: at most 0)";
+    assert_eq!(search(1, 9).to_string(), bounded);
+    assert!(search(1, 9).is_exhaustive() && !search(2, 8).is_exhaustive());
+    assert!(search(2, 5).to_string().contains("a sample (all to depth 1, some deeper"));
+    assert!(search(2, 4).to_string().contains("a sample (all to depth 0, some deeper"));
 }
 
 #[test]

@@ -5,7 +5,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::sys::simulated::{Kernel, Socket};
+use super::kernel::Kernel;
+use super::kernel::socket_calls::block_on;
+use super::kernel::system::SystemCalls;
+use crate::sys::simulated::{Socket, Sockets};
 
 const READ_SIZE: usize = 8 << 10;
 
@@ -36,8 +39,8 @@ impl TcpStream {
     /// Connects to an address such as [`Host::addr`](super::Host::addr) gives.
     #[track_caller]
     pub fn connect(to: SocketAddr) -> io::Result<Self> {
-        let socket = Socket::connect(to, None)?;
-        socket.block_on("connect", None, Kernel::finish_connect)?;
+        let socket = SystemCalls.connect(to, None)?;
+        block_on(&socket, "connect", None, Kernel::finish_connect)?;
         Ok(Self::new(socket))
     }
 
@@ -70,12 +73,12 @@ impl TcpStream {
     /// Sends a FIN behind all that has been written. Reading goes on.
     #[track_caller]
     pub fn close_write(&self) -> io::Result<()> {
-        self.socket.send_fin()
+        SystemCalls.send_fin(&self.socket)
     }
 
     /// Makes the close a reset, and drops this handle.
     pub fn reset(self) {
-        self.socket.reset();
+        SystemCalls.reset(&self.socket);
     }
 
     /// Another handle to the connection, so that one thread can write while another reads. Each
@@ -86,12 +89,12 @@ impl TcpStream {
 
     /// The other end's address.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        self.socket.peer_addr()
+        SystemCalls.peer_addr(&self.socket)
     }
 
     /// This end's address.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.socket.local_addr()
+        SystemCalls.local_addr(&self.socket)
     }
 
     /// Adds at most `most` bytes to the input.
@@ -99,7 +102,7 @@ impl TcpStream {
     fn receive(&mut self, most: usize) -> io::Result<usize> {
         let mut buffer = vec![0; most];
         let read = |kernel: &mut Kernel, socket| kernel.read(socket, &mut buffer);
-        let count = self.socket.block_on("read", self.timeout, read)?;
+        let count = block_on(&self.socket, "read", self.timeout, read)?;
         self.input.extend(&buffer[..count]);
         Ok(count)
     }
@@ -132,8 +135,9 @@ impl Write for TcpStream {
     #[track_caller]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let slices = [IoSlice::new(bytes)];
-        self.socket
-            .block_on("write", self.timeout, |kernel, socket| kernel.write(socket, &slices, false))
+        block_on(&self.socket, "write", self.timeout, |kernel, socket| {
+            kernel.write(socket, &slices, false)
+        })
     }
 
     #[track_caller]
@@ -174,13 +178,18 @@ impl TcpListener {
     /// Listens on `port` of the calling host.
     #[track_caller]
     pub fn bind(port: u16) -> io::Result<Self> {
-        Socket::bind(([0, 0, 0, 0], port).into()).map(Self)
+        SystemCalls.bind(([0, 0, 0, 0], port).into()).map(Self)
+    }
+
+    /// The address that was bound, which tells the port that a 0 became.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        SystemCalls.local_addr(&self.0)
     }
 
     /// Waits for a connection, and returns it with the address that it comes from.
     #[track_caller]
     pub fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
-        let (socket, from) = self.0.block_on("accept", None, Kernel::accept)?;
+        let (socket, from) = block_on(&self.0, "accept", None, Kernel::accept)?;
         Ok((TcpStream::new(socket), from))
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::task_workers::{Applier, ApplyStage, Shared};
-use super::{DbTaskOptions, Recovery, StoreError, Task, TaskSink, Wal};
+use super::{DbTaskOptions, StoreError, Task, TaskSink, Wal};
 use crate::queue::{Deadline, PushError};
 use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::sync::thread;
@@ -69,20 +69,11 @@ impl DbTaskQueue {
     ) -> Result<Self, StoreError> {
         let folder = folder.as_ref();
         let path = folder.join("tasks.wal");
-        let opened = Wal::open(&path).map_err(|error| match error {
+        let (mut wal, recovery) = Wal::open(&path).map_err(|error| match error {
             StoreError::InUse { .. } => StoreError::InUse { path: folder.into() },
             other => other,
         })?;
-        Self::start(opened, path, Box::new(sink), options)
-    }
-
-    pub(super) fn start(
-        (mut wal, recovery): (Wal, Recovery),
-        path: PathBuf,
-        sink: Box<dyn TaskSink>,
-        options: DbTaskOptions,
-    ) -> Result<Self, StoreError> {
-        let mut applier = Applier::new(sink, &options);
+        let mut applier = Applier::new(Box::new(sink), &options);
         let replayed = applier.replay(&mut wal, &recovery, &path)?;
         let no_thread = |cause| StoreError::io("start a thread for", &path, cause);
         let apply = ApplyStage::start(applier, wal, options.capacity).map_err(no_thread)?;

@@ -1,7 +1,7 @@
 //! A log as version 1 wrote it. Every later release must still read these bytes.
 
-use super::Task;
-use super::fake_disk::FakeDisk;
+use super::fixture::{LOG, alone, durable_log, put_log};
+use super::{Task, Wal};
 
 /// Tasks 7 and 8, in a log that has been compacted. The checksums are zlib's.
 const VERSION_1: &[u8] = b"\
@@ -15,21 +15,27 @@ fn tasks() -> [(u64, Task); 2] {
 
 #[test]
 fn the_version_1_sample_is_read() {
-    let (_, recovery) = FakeDisk::holding(VERSION_1).open().unwrap();
-    let found = recovery.records().map(|(number, record)| (number, Task::decode(record).unwrap()));
-    assert_eq!(found.collect::<Vec<_>>(), tasks());
-    assert_eq!(recovery.torn_bytes(), 0);
+    alone(|| {
+        put_log(VERSION_1);
+        let (_, recovery) = Wal::open(LOG).unwrap();
+        let found =
+            recovery.records().map(|(number, record)| (number, Task::decode(record).unwrap()));
+        assert_eq!(found.collect::<Vec<_>>(), tasks());
+        assert_eq!(recovery.torn_bytes(), 0);
+    });
 }
 
 #[test]
 fn the_version_1_sample_is_what_is_written() {
-    let disk = FakeDisk::holding(&super::format::file_header(7));
-    let (wal, _) = disk.open().unwrap();
-    for (number, task) in tasks() {
-        assert_eq!(wal.append(&task.encode()).unwrap(), number);
-        assert_eq!(task.encoded_length(), task.encode().len());
-    }
-    assert_eq!(disk.platter().durable, VERSION_1);
+    alone(|| {
+        put_log(&super::format::file_header(7));
+        let (wal, _) = Wal::open(LOG).unwrap();
+        for (number, task) in tasks() {
+            assert_eq!(wal.append(&task.encode()).unwrap(), number);
+            assert_eq!(task.encoded_length(), task.encode().len());
+        }
+        assert_eq!(durable_log(), VERSION_1);
+    });
 }
 
 #[test]

@@ -10,23 +10,7 @@ use super::replace::{create_folder, folder_of, install, with_suffix, write_draft
 use crate::sys::FileLock;
 use crate::sys::fs::{self, File};
 
-// ANCHOR: log_file
-/// What a log needs from a file. Tests supply one that fails, stalls or loses power on demand.
-pub(super) trait LogFile: Send {
-    /// The whole contents.
-    fn read(&mut self) -> io::Result<Vec<u8>>;
-    /// Adds to the end. A failure may leave any part of `bytes` there.
-    fn append(&mut self, bytes: &[u8]) -> io::Result<()>;
-    /// Cuts off everything after the first `length` bytes.
-    fn truncate(&mut self, length: usize) -> io::Result<()>;
-    /// Makes every append and truncation so far durable.
-    fn sync(&mut self) -> io::Result<()>;
-    /// Swaps the contents, atomically and durably.
-    fn replace(&mut self, contents: &[u8]) -> io::Result<()>;
-}
-// ANCHOR_END: log_file
-
-pub(super) struct DiskFile {
+pub(super) struct LogFile {
     path: PathBuf,
     handle: Option<File>,
     /// Whether the contents are still those that an earlier owner left.
@@ -37,7 +21,7 @@ pub(super) struct DiskFile {
     _lock: FileLock,
 }
 
-impl DiskFile {
+impl LogFile {
     /// Takes the locks, and creates the file and its folder if they are missing.
     pub(super) fn open(path: &Path) -> Result<Self, StoreError> {
         let folder = folder_of(path);
@@ -60,22 +44,24 @@ impl DiskFile {
         let handle = self.handle.take().map_or_else(|| File::open_or_create(&self.path), Ok)?;
         Ok(self.handle.insert(handle))
     }
-}
 
-impl LogFile for DiskFile {
-    fn read(&mut self) -> io::Result<Vec<u8>> {
+    /// The whole contents.
+    pub(super) fn read(&self) -> io::Result<Vec<u8>> {
         fs::read(&self.path)
     }
 
-    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+    /// Adds to the end. A failure may leave any part of `bytes` there.
+    pub(super) fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.handle()?.append(bytes)
     }
 
-    fn truncate(&mut self, length: usize) -> io::Result<()> {
+    /// Cuts off everything after the first `length` bytes.
+    pub(super) fn truncate(&mut self, length: usize) -> io::Result<()> {
         self.handle()?.set_len(length as u64)
     }
 
-    fn sync(&mut self) -> io::Result<()> {
+    /// Makes every append and truncation so far durable.
+    pub(super) fn sync(&mut self) -> io::Result<()> {
         // If the last owner's sync failed, Linux may still have those bytes in its cache, marked as
         // written. No sync would touch them, so write them again, each over itself.
         if self.inherited {
@@ -86,7 +72,8 @@ impl LogFile for DiskFile {
         self.handle()?.sync()
     }
 
-    fn replace(&mut self, contents: &[u8]) -> io::Result<()> {
+    /// Swaps the contents, atomically and durably.
+    pub(super) fn replace(&mut self, contents: &[u8]) -> io::Result<()> {
         // Windows will not rename over an open file.
         self.handle = None;
         let draft = write_draft(&self.path, contents)?;

@@ -31,7 +31,7 @@ pub use task_options::DbTaskOptions;
 pub use wal::Wal;
 
 #[cfg(test)]
-mod fake_disk;
+mod fixture;
 #[cfg(test)]
 pub(crate) mod scratch;
 

@@ -67,7 +67,7 @@ fn a_rename_that_is_refused_a_few_times_fails_nothing() {
 #[test]
 fn a_rename_that_is_always_refused_is_an_error_and_leaves_no_draft() {
     let always: String = (0..8).map(|attempt| format!("-m{attempt}.1")).collect();
-    every_run_with(&[Fault::RefusedRename], 0).replay(&format!("s1{always}")).check(|| {
+    every_run_with(&[Fault::RefusedRename], 0).replay(&format!("s2{always}")).check(|| {
         assert!(replace_file("scores", b"new").is_err());
         assert!(!fs::exists("scores")? && !fs::exists("scores.tmp")?);
         Ok(())

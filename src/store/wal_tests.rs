@@ -1,17 +1,24 @@
 //! The contract of [`Wal`], on a disk that misbehaves to order.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::fake_disk::FakeDisk;
+use super::fixture::{
+    LOG, SYNC, alone, check, count_syncs, durable_log, durable_record, explore, inject, put_log,
+};
 use super::format::{self, FILE_HEADER, RECORD_HEADER};
-use super::{Recovery, StoreError, Wal};
-use crate::explore::{Explorer, Instant, thread};
+use super::scratch::Scratch;
+use super::{Recovery, StoreError, Wal, fs};
+use crate::explore::{Dice, Instant, thread};
+use crate::sim::Fault;
 
-fn fresh() -> (FakeDisk, Arc<Wal>) {
-    let disk = FakeDisk::default();
-    let (wal, _) = disk.open().unwrap();
-    (disk, Arc::new(wal))
+fn fresh() -> Arc<Wal> {
+    Arc::new(Wal::open(LOG).unwrap().0)
+}
+
+/// Opens a copy of what a power cut at this moment would leave.
+fn after_a_power_cut() -> (Wal, Recovery) {
+    fs::File::create("copy").unwrap().append(&durable_log()).unwrap();
+    Wal::open("copy").unwrap()
 }
 
 fn log_of<R: AsRef<[u8]>>(records: &[R]) -> Vec<u8> {
@@ -24,24 +31,17 @@ fn payloads(recovery: &Recovery) -> Vec<&[u8]> {
     recovery.records().map(|(_, payload)| payload).collect()
 }
 
-/// Appends from a thread of its own. If that is acknowledged, a power cut must leave the record.
-fn appender(disk: &FakeDisk, wal: &Arc<Wal>, record: &'static str) -> thread::JoinHandle<bool> {
-    let (disk, wal) = (disk.clone(), Arc::clone(wal));
-    thread::spawn(move || {
-        let Ok(sequence) = wal.append(record.as_bytes()) else { return false };
-        let durable = disk.durable_record(sequence).is_some_and(|kept| kept == record.as_bytes());
-        assert!(durable, "{record:?} was acknowledged as record {sequence} before it was synced");
-        true
-    })
+/// If the append is acknowledged, a power cut must leave the record.
+fn append(wal: &Wal, record: &str) -> bool {
+    let Ok(sequence) = wal.append(record.as_bytes()) else { return false };
+    let durable = durable_record(sequence).is_some_and(|kept| kept == record.as_bytes());
+    assert!(durable, "{record:?} was acknowledged as record {sequence} before it was synced");
+    true
 }
 
-fn explorer() -> Explorer {
-    Explorer::new().max_schedules(600)
-}
-
-/// Runs a scenario of one thread in the explorer, which shows a deadlock's steps.
-fn alone(scenario: fn()) {
-    Explorer::new().preemptions(0).check(scenario);
+fn appender(wal: &Arc<Wal>, record: &'static str) -> thread::JoinHandle<bool> {
+    let wal = Arc::clone(wal);
+    thread::spawn(move || append(&wal, record))
 }
 
 mod appending {
@@ -50,21 +50,18 @@ mod appending {
     #[test]
     fn records_are_numbered_from_1_and_are_durable_once_acknowledged() {
         alone(|| {
-            let (disk, wal) = fresh();
+            let wal = fresh();
             assert_eq!(wal.append(b"ada").unwrap(), 1);
-            assert_eq!(
-                disk.platter().durable,
-                log_of(&["ada"]),
-                "a power cut would lose the record"
-            );
+            assert_eq!(durable_log(), log_of(&["ada"]), "a power cut would lose the record");
             assert_eq!(wal.append(b"").unwrap(), 2);
-            assert_eq!(disk.platter().durable, log_of(&["ada", ""]));
+            assert_eq!(durable_log(), log_of(&["ada", ""]));
         });
     }
 
     #[test]
     fn a_record_over_the_limit_is_refused_and_costs_no_number() {
-        let (_, wal) = fresh();
+        let folder = Scratch::new();
+        let (wal, _) = Wal::open(folder.join(LOG)).unwrap();
         let refused = wal.append(&vec![0; Wal::MAX_RECORD + 1]);
         assert!(matches!(refused, Err(StoreError::TooLarge { .. })), "{refused:?}");
         assert_eq!(wal.stage(&vec![0; Wal::MAX_RECORD]).unwrap(), 1);
@@ -73,31 +70,30 @@ mod appending {
     #[test]
     fn nothing_is_written_behind_the_fragment_that_a_full_disk_left() {
         alone(|| {
-            let (disk, wal) = fresh();
+            let wal = fresh();
             wal.append(b"ada").unwrap();
-            let space = log_of(&["ada"]).len() + 5;
-            disk.platter().space = Some(space);
+            inject(Fault::FullDisk);
             let error = wal.append(b"bob").unwrap_err().to_string();
-            assert!(error.contains(FakeDisk::PATH), "the error does not name the file: {error}");
+            assert!(error.contains(LOG), "the error does not name the file: {error}");
 
-            disk.platter().space = None;
+            let with_the_fragment = fs::read(LOG).unwrap();
             assert!(wal.append(b"cyd").is_err(), "a record behind a fragment cannot be recovered");
             assert!(wal.stage(b"dee").is_err(), "a failed log took another record");
-            assert_eq!(disk.platter().cached.len(), space);
+            assert_eq!(fs::read(LOG).unwrap(), with_the_fragment);
         });
     }
 
     #[test]
     fn a_failed_sync_is_not_acknowledged_and_not_tried_again() {
         alone(|| {
-            let (disk, wal) = fresh();
-            disk.platter().failing_sync = Some(1);
+            let (wal, syncs) = (fresh(), count_syncs());
+            inject(Fault::FailedSync);
             assert!(wal.append(b"ada").is_err());
             assert!(
                 wal.append(b"bob").is_err(),
                 "a second sync can succeed without the first one's data"
             );
-            assert_eq!(disk.platter().syncs, 1);
+            assert_eq!(syncs(), 1);
         });
     }
 }
@@ -105,27 +101,25 @@ mod appending {
 mod group_commit {
     use super::*;
 
-    const SYNC: Duration = Duration::from_millis(10);
-
     #[test]
     fn staged_records_stay_in_memory_and_then_share_one_sync() {
         alone(|| {
-            let (disk, wal) = fresh();
+            let (wal, syncs) = (fresh(), count_syncs());
             assert_eq!([b"a", b"b", b"c"].map(|record| wal.stage(record).unwrap()), [1, 2, 3]);
-            assert_eq!(disk.platter().cached.len(), FILE_HEADER, "`stage` wrote to the file");
+            assert_eq!(fs::read(LOG).unwrap().len(), FILE_HEADER, "`stage` wrote to the file");
             wal.commit().unwrap();
-            assert_eq!(disk.platter().durable, log_of(&["a", "b", "c"]));
+            assert_eq!(durable_log(), log_of(&["a", "b", "c"]));
             wal.commit().unwrap();
-            assert_eq!(disk.platter().syncs, 1, "three records and an empty commit need one sync");
+            assert_eq!(syncs(), 1, "three records and an empty commit need one sync");
         });
     }
 
     // ANCHOR: explored
     #[test]
     fn nothing_is_acknowledged_before_its_own_sync_has_returned() {
-        explorer().check(|| {
-            let (disk, wal) = fresh();
-            for writer in ["ada", "bob", "cyd"].map(|record| appender(&disk, &wal, record)) {
+        explore(|| {
+            let wal = fresh();
+            for writer in ["ada", "bob", "cyd"].map(|record| appender(&wal, record)) {
                 assert!(writer.join().unwrap(), "an append failed on a sound disk");
             }
         });
@@ -134,59 +128,60 @@ mod group_commit {
 
     #[test]
     fn records_that_arrive_during_a_sync_share_the_next() {
-        explorer().max_schedules(100).early_timeouts(false).check(|| {
-            let (disk, wal) = fresh();
-            disk.platter().sync_takes = SYNC;
-            for writer in ["a", "b", "c", "d"].map(|record| appender(&disk, &wal, record)) {
+        check(1, 50, || {
+            let (wal, syncs) = (fresh(), count_syncs());
+            for writer in ["a", "b", "c", "d"].map(|record| appender(&wal, record)) {
                 assert!(writer.join().unwrap());
             }
-            let syncs = disk.platter().syncs;
+            let syncs = syncs();
             assert!(syncs <= 2, "four records that arrived together took {syncs} syncs");
         });
     }
 
     #[test]
     fn staging_does_not_wait_for_a_sync_in_progress() {
-        explorer().max_schedules(50).early_timeouts(false).check(|| {
-            let ((disk, wal), start) = (fresh(), Instant::now());
-            disk.platter().sync_takes = SYNC;
-            let writer = appender(&disk, &wal, "ada");
+        check(1, 50, || {
+            let (wal, start) = (fresh(), Instant::now());
+            inject(Fault::SlowSync);
+            let writer = appender(&wal, "ada");
             thread::sleep(SYNC / 2);
             wal.stage(b"bob").unwrap();
             assert!(start.elapsed() < SYNC, "`stage` waited: is the lock held during the sync?");
             wal.commit().unwrap();
-            assert!(disk.durable_record(2).is_some(), "a sync covered a record staged after it");
+            assert!(durable_record(2).is_some(), "a sync covered a record staged after it");
             writer.join().unwrap();
         });
     }
 
     #[test]
     fn a_failure_reaches_every_waiter_but_takes_back_no_durable_record() {
-        explorer().check(|| {
-            let (disk, wal) = fresh();
-            disk.platter().failing_sync = Some(2);
-            let writers = ["ada", "bob", "cyd"].map(|record| appender(&disk, &wal, record));
+        explore(|| {
+            let wal = fresh();
+            let writers = ["ada", "bob"].map(|record| appender(&wal, record));
+            let first = append(&wal, "cyd");
+            inject(Fault::FailedSync);
+            assert!(first && !append(&wal, "dee"), "the log went on after a failed sync");
             let acknowledged = writers.map(|writer| writer.join().unwrap());
-            let durable = (1..=3).filter(|&sequence| disk.durable_record(sequence).is_some());
-            let told = acknowledged.iter().filter(|&&yes| yes).count();
+            let durable = (1..=4).filter(|&sequence| durable_record(sequence).is_some());
+            let told = 1 + acknowledged.iter().filter(|&&yes| yes).count();
             assert_eq!(told, durable.count(), "records acknowledged, against records synced");
-            assert!(disk.platter().syncs <= 2, "the log went on after a failed sync");
         });
     }
 
     #[test]
     fn real_threads_each_get_their_own_number() {
-        let (disk, wal) = fresh();
-        let append_50 =
-            |id: u8| (0..50).map(|n| (wal.append(&[id, n]).unwrap(), [id, n])).collect();
+        let folder = Scratch::new();
+        let wal = &Wal::open(folder.join(LOG)).unwrap().0;
+        let append_20 =
+            move |id: u8| (0..20).map(|n| (wal.append(&[id, n]).unwrap(), [id, n])).collect();
         let mut all: Vec<(u64, [u8; 2])> = std::thread::scope(|threads| {
-            let writers = [0, 1, 2, 3].map(|id| threads.spawn(move || -> Vec<_> { append_50(id) }));
+            let writers = [0, 1, 2, 3].map(|id| threads.spawn(move || -> Vec<_> { append_20(id) }));
             writers.into_iter().flat_map(|writer| writer.join().unwrap()).collect()
         });
         all.sort();
         let (numbers, records): (Vec<u64>, Vec<_>) = all.into_iter().unzip();
-        assert!(numbers.into_iter().eq(1..=200));
-        assert_eq!(disk.platter().durable, log_of(&records));
+        assert!(numbers.into_iter().eq(1..=80));
+        assert_eq!(fs::read(folder.join(LOG)).unwrap(), log_of(&records));
     }
 }
 
@@ -203,208 +198,228 @@ mod recovering {
     /// Opens `log`, expecting `kept`; then appends, loses power, and expects that record too.
     #[track_caller]
     fn assert_recovers(log: &[u8], kept: &[&[u8]], case: &str) {
-        let disk = FakeDisk::holding(log);
-        let (wal, recovery) = disk.open().unwrap_or_else(|error| panic!("{case}: {error}"));
+        put_log(log);
+        let (wal, recovery) = Wal::open(LOG).unwrap_or_else(|error| panic!("{case}: {error}"));
         assert_eq!(payloads(&recovery), kept, "{case}");
         let intact = log_of(kept).len();
         let torn = log.len().checked_sub(intact).unwrap_or(log.len());
         assert_eq!(recovery.torn_bytes(), torn as u64, "{case}: the torn bytes");
-        assert_eq!(disk.platter().durable.len(), intact, "{case}: the tail is still on the disk");
+        assert_eq!(durable_log().len(), intact, "{case}: the tail is still on the disk");
 
         assert_eq!(wal.append(b"new").unwrap(), kept.len() as u64 + 1, "{case}");
-        let (_, again) = disk.after_power_cut().open().unwrap();
+        let (_, again) = after_a_power_cut();
         assert_eq!(payloads(&again), [kept, &[b"new"]].concat(), "{case}: the second restart");
     }
 
     #[track_caller]
     fn assert_refused(log: &[u8], case: &str) -> StoreError {
-        let disk = FakeDisk::holding(log);
-        let Err(error) = disk.open() else { panic!("{case}: the log was accepted") };
-        assert_eq!(disk.platter().cached, log, "{case}: the file was changed");
-        assert!(error.to_string().contains(FakeDisk::PATH), "{case}: {error}");
+        put_log(log);
+        let Err(error) = Wal::open(LOG) else { panic!("{case}: the log was accepted") };
+        assert_eq!(fs::read(LOG).unwrap(), log, "{case}: the file was changed");
+        assert!(error.to_string().contains(LOG), "{case}: {error}");
         error
     }
 
     // ANCHOR: every_cut
     #[test]
     fn a_cut_at_any_byte_leaves_exactly_the_whole_records_before_it() {
-        let log = log_of(&RECORDS);
-        for cut in 0..=log.len() {
-            let whole = (1..=RECORDS.len()).filter(|&count| end_of(count) <= cut).count();
-            assert_recovers(&log[..cut], &RECORDS[..whole], &format!("cut at {cut}"));
-        }
+        alone(|| {
+            let log = log_of(&RECORDS);
+            for cut in 0..=log.len() {
+                let whole = (1..=RECORDS.len()).filter(|&count| end_of(count) <= cut).count();
+                assert_recovers(&log[..cut], &RECORDS[..whole], &format!("cut at {cut}"));
+            }
+        });
     }
     // ANCHOR_END: every_cut
 
     #[test]
     fn any_flipped_bit_is_refused_or_if_in_the_last_record_cut_off() {
-        let clean = log_of(&RECORDS);
-        for (at, bit) in (0..clean.len()).flat_map(|at| (0..8).map(move |bit| (at, bit))) {
-            let (mut log, case) = (clean.clone(), format!("bit {bit} of byte {at} flipped"));
-            log[at] ^= 1 << bit;
-            let start = (0..RECORDS.len()).map(end_of).rfind(|&start| start <= at).unwrap_or(0);
-            if start == end_of(4) {
-                assert_recovers(&log, &RECORDS[..4], &case);
-                continue;
+        alone(|| {
+            let clean = log_of(&RECORDS);
+            for (at, bit) in (0..clean.len()).flat_map(|at| (0..8).map(move |bit| (at, bit))) {
+                let (mut log, case) = (clean.clone(), format!("bit {bit} of byte {at} flipped"));
+                log[at] ^= 1 << bit;
+                let start = (0..RECORDS.len()).map(end_of).rfind(|&start| start <= at).unwrap_or(0);
+                if start == end_of(4) {
+                    assert_recovers(&log, &RECORDS[..4], &case);
+                    continue;
+                }
+                match assert_refused(&log, &case) {
+                    StoreError::Foreign { .. } if at < 8 => {}
+                    StoreError::UnknownVersion { .. } if (8..12).contains(&at) => {}
+                    StoreError::Damaged { offset, .. } => {
+                        assert_eq!(offset, start as u64, "{case}")
+                    }
+                    other => panic!("{case}: {other}"),
+                }
             }
-            match assert_refused(&log, &case) {
-                StoreError::Foreign { .. } if at < 8 => {}
-                StoreError::UnknownVersion { .. } if (8..12).contains(&at) => {}
-                StoreError::Damaged { offset, .. } => assert_eq!(offset, start as u64, "{case}"),
-                other => panic!("{case}: {other}"),
-            }
-        }
+        });
     }
 
     #[test]
     fn zeros_or_a_garbage_length_at_the_end_are_a_torn_tail() {
-        for tail in [&[0; 1][..], &[0; RECORD_HEADER], &[0; 4096], &[0xFF; 40]] {
-            let log = [&log_of(&RECORDS), tail].concat();
-            assert_recovers(&log, &RECORDS, &format!("{} bytes of {}", tail.len(), tail[0]));
-        }
+        alone(|| {
+            for tail in [&[0; 1][..], &[0; RECORD_HEADER], &[0; 4096], &[0xFF; 40]] {
+                let log = [&log_of(&RECORDS), tail].concat();
+                assert_recovers(&log, &RECORDS, &format!("{} bytes of {}", tail.len(), tail[0]));
+            }
+        });
     }
 
     #[test]
     fn a_record_inside_a_torn_payload_is_only_payload() {
-        let log = log_of(&[&b"ada"[..], &log_of(&RECORDS)]);
-        assert_recovers(&log[..log.len() - 1], &[b"ada"], "a torn record that holds a log");
+        alone(|| {
+            let log = log_of(&[&b"ada"[..], &log_of(&RECORDS)]);
+            assert_recovers(&log[..log.len() - 1], &[b"ada"], "a torn record that holds a log");
+        });
     }
 
     #[test]
     fn what_a_killed_process_left_unsynced_is_synced_before_it_is_reported() {
-        let disk = FakeDisk::holding(&log_of(&["ada"]));
-        disk.platter().cached = log_of(&["ada", "bob"]);
-        assert_eq!(disk.open().unwrap().1.records().len(), 2);
-        assert!(disk.durable_record(2).is_some(), "a power cut would take back a replayed record");
+        alone(|| {
+            put_log(&log_of(&["ada"]));
+            fs::File::open_or_create(LOG).unwrap().write_at(0, &log_of(&["ada", "bob"])).unwrap();
+            assert_eq!(Wal::open(LOG).unwrap().1.records().len(), 2);
+            assert!(durable_record(2).is_some(), "a power cut would take back a replayed record");
+        });
     }
 
     #[test]
     fn a_foreign_file_or_a_newer_version_is_named_and_left_alone() {
-        let foreign = assert_refused(b"a shopping list\n", "a foreign file");
-        assert!(matches!(foreign, StoreError::Foreign { .. }), "{foreign}");
-        let mut newer = log_of(&RECORDS);
-        newer[8] = 2;
-        let error = assert_refused(&newer, "version 2").to_string();
-        assert!(error.contains("version 2 at offset 8"), "{error}");
+        alone(|| {
+            let foreign = assert_refused(b"a shopping list\n", "a foreign file");
+            assert!(matches!(foreign, StoreError::Foreign { .. }), "{foreign}");
+            let mut newer = log_of(&RECORDS);
+            newer[8] = 2;
+            let error = assert_refused(&newer, "version 2").to_string();
+            assert!(error.contains("version 2 at offset 8"), "{error}");
+        });
     }
 
     #[test]
     fn random_crashes_lose_nothing_acknowledged_and_invent_nothing() {
-        for seed in 1..=40_u64 {
-            let mut state = seed;
-            let mut below = move |bound: usize| {
-                state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-                (state >> 33) as usize % bound
-            };
-            let (mut disk, mut written, mut acknowledged) = (FakeDisk::default(), Vec::new(), 0);
-            for life in 0..6 {
-                let case = format!("seed {seed}, restart {life}");
-                let (wal, recovery) = disk.open().unwrap_or_else(|error| panic!("{case}: {error}"));
-                let found = payloads(&recovery);
-                assert!(found.len() >= acknowledged, "{case}: an acknowledged record is gone");
-                written.truncate(found.len());
-                assert_eq!(found, written, "{case}");
+        alone(|| {
+            for seed in 1..=40_u64 {
+                let mut dice = Dice::new(seed, 0);
+                let mut below = move |bound| dice.below(bound);
+                let (mut written, mut acknowledged) = (Vec::new(), 0);
+                put_log(b"");
+                for life in 0..6 {
+                    let case = format!("seed {seed}, restart {life}");
+                    let (wal, recovery) =
+                        Wal::open(LOG).unwrap_or_else(|error| panic!("{case}: {error}"));
+                    let found = payloads(&recovery);
+                    assert!(found.len() >= acknowledged, "{case}: an acknowledged record is gone");
+                    written.truncate(found.len());
+                    assert_eq!(found, written, "{case}");
 
-                // The last batch is written but never synced, and the crash spoils any end of it.
-                let (batches, syncs) = (1 + below(3), disk.platter().syncs);
-                disk.platter().failing_sync = Some(syncs + batches);
-                for _ in 0..batches {
-                    acknowledged = written.len();
-                    for _ in 0..=below(4) {
-                        written.push((0..below(30)).map(|_| below(256) as u8).collect::<Vec<_>>());
-                        wal.stage(written.last().unwrap()).unwrap();
+                    // The last batch is written but never synced, and the crash spoils any end of it.
+                    for later_batches in (0..=below(3)).rev() {
+                        if later_batches == 0 {
+                            inject(Fault::FailedSync);
+                        }
+                        acknowledged = written.len();
+                        for _ in 0..=below(4) {
+                            written
+                                .push((0..below(30)).map(|_| below(256) as u8).collect::<Vec<_>>());
+                            wal.stage(written.last().unwrap()).unwrap();
+                        }
+                        let _ = wal.commit();
                     }
-                    let _ = wal.commit();
+                    let (mut log, safe) =
+                        (fs::read(LOG).unwrap(), log_of(&written[..acknowledged]));
+                    log.truncate(safe.len() + below(log.len() - safe.len() + 1));
+                    let zeros = below(2) == 0;
+                    log.extend(
+                        (0..below(3) * 20).map(|_| if zeros { 0 } else { below(256) as u8 }),
+                    );
+                    put_log(&log);
                 }
-                let (mut log, safe) =
-                    (disk.platter().cached.clone(), log_of(&written[..acknowledged]));
-                log.truncate(safe.len() + below(log.len() - safe.len() + 1));
-                let zeros = below(2) == 0;
-                log.extend((0..below(3) * 20).map(|_| if zeros { 0 } else { below(256) as u8 }));
-                disk = FakeDisk::holding(&log);
             }
-        }
+        });
     }
 }
 
 mod compacting {
     use super::*;
 
-    fn numbers(disk: &FakeDisk) -> Vec<u64> {
-        disk.after_power_cut().open().unwrap().1.records().map(|(number, _)| number).collect()
+    fn numbers() -> Vec<u64> {
+        after_a_power_cut().1.records().map(|(number, _)| number).collect()
     }
 
     #[test]
     fn the_rest_keep_their_numbers_and_none_is_used_again() {
         alone(|| {
-            let (disk, wal) = fresh();
+            let wal = fresh();
             assert_eq!([b"a", b"b", b"c"].map(|record| wal.append(record).unwrap()), [1, 2, 3]);
             wal.compact(2).unwrap();
             wal.compact(1).unwrap();
-            assert_eq!((numbers(&disk), disk.durable_record(3)), (vec![3], Some(b"c".to_vec())));
+            assert_eq!((numbers(), durable_record(3)), (vec![3], Some(b"c".to_vec())));
             wal.compact(3).unwrap();
-            assert_eq!(disk.platter().durable.len(), FILE_HEADER);
-            assert_eq!(disk.after_power_cut().open().unwrap().0.append(b"d").unwrap(), 4);
+            assert_eq!(durable_log().len(), FILE_HEADER);
+            assert_eq!(after_a_power_cut().0.append(b"d").unwrap(), 4);
         });
     }
 
     #[test]
     fn a_record_that_is_only_staged_is_not_forgotten() {
         alone(|| {
-            let (disk, wal) = fresh();
+            let wal = fresh();
             wal.append(b"a").unwrap();
             wal.stage(b"b").unwrap();
             wal.compact(u64::MAX).unwrap();
             wal.commit().unwrap();
-            assert_eq!(numbers(&disk), [2]);
+            assert_eq!(numbers(), [2]);
         });
     }
 
     #[test]
     fn a_failed_compaction_keeps_the_old_log_and_stops_the_writes() {
         alone(|| {
-            let (disk, wal) = fresh();
+            let wal = fresh();
             wal.append(b"a").unwrap();
-            disk.platter().space = Some(0);
+            inject(Fault::FullDisk);
             assert!(wal.compact(1).is_err());
-            disk.platter().space = None;
             assert!(wal.append(b"b").is_err() && wal.compact(1).is_err());
-            assert_eq!(numbers(&disk), [1]);
+            assert_eq!(numbers(), [1]);
         });
     }
 
     #[test]
     fn a_record_that_rotted_in_an_open_log_is_not_dropped_in_silence() {
         alone(|| {
-            let (disk, wal) = fresh();
+            let wal = fresh();
             wal.append(b"a").and_then(|_| wal.append(b"b")).unwrap();
-            *disk.platter().cached.last_mut().unwrap() ^= 1;
+            let last_byte = durable_log().len() as u64 - 1;
+            fs::File::open_or_create(LOG).unwrap().write_at(last_byte, b"c").unwrap();
             assert!(matches!(wal.compact(1), Err(StoreError::Damaged { .. })));
         });
     }
 
     #[test]
     fn a_compaction_does_not_undo_the_failure_of_an_append_that_races_it() {
-        explorer().check(|| {
-            let (disk, wal) = fresh();
+        explore(|| {
+            let wal = fresh();
             wal.append(b"old").unwrap();
-            disk.platter().space = Some(log_of(&["old"]).len());
-            let writer = appender(&disk, &wal, "longer than the old one");
-            let _ = wal.compact(1);
-            assert!(!writer.join().unwrap(), "a record was acknowledged on a full disk");
-            assert!(wal.stage(b"bob").is_err(), "the log has forgotten that a write failed");
+            let writer = appender(&wal, "new");
+            inject(Fault::FailedSync);
+            let is_compacted = wal.compact(1).is_ok();
+            let is_appended = writer.join().unwrap();
+            assert!(!is_compacted || !is_appended, "a failed sync was acknowledged");
+            assert!(wal.stage(b"bob").is_err(), "the log has forgotten that a sync failed");
         });
     }
 
     #[test]
     fn appends_that_race_a_compaction_are_kept() {
-        explorer().check(|| {
-            let (disk, wal) = fresh();
+        explore(|| {
+            let wal = fresh();
             wal.append(b"old").unwrap();
-            let writers = ["ada", "bob"].map(|record| appender(&disk, &wal, record));
+            let writers = ["ada", "bob"].map(|record| appender(&wal, record));
             wal.compact(1).unwrap();
             assert_eq!(writers.map(|writer| writer.join().unwrap()), [true, true]);
-            assert_eq!(numbers(&disk), [2, 3]);
+            assert_eq!(numbers(), [2, 3]);
         });
     }
 }

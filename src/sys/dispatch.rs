@@ -7,7 +7,7 @@ use std::io::{self, IoSlice, Read, Write};
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use super::simulated::{self, Kernel, Socket, is_simulated};
+use super::simulated::{Socket, installed, simulator};
 use super::{Event, NativePoller, SocketOptions, system};
 
 #[derive(Debug)]
@@ -18,27 +18,26 @@ enum Kind<R, S> {
 
 use Kind::{Real, Simulated};
 
-/// Makes the same call on either kind.
+/// Makes the same call on either kind of socket.
 macro_rules! either {
-    ($kind:expr, $inner:ident => $call:expr) => {
+    ($kind:expr, $call:ident($($argument:expr),*)) => {
         match $kind {
-            Real($inner) => $call,
-            Simulated($inner) => $call,
+            Real(socket) => socket.$call($($argument),*),
+            Simulated(socket) => installed().$call(socket, $($argument),*),
         }
     };
 }
 
 /// Waits on many sockets at once.
 #[derive(Debug)]
-pub struct Poller(Kind<NativePoller, simulated::Poller>);
+pub struct Poller(Kind<NativePoller, u32>);
 
 impl Poller {
     /// Makes a poller that watches nothing yet.
     pub fn new() -> io::Result<Self> {
-        Ok(Self(if is_simulated() {
-            Simulated(simulated::Poller::new()?)
-        } else {
-            Real(NativePoller::new()?)
+        Ok(Self(match simulator() {
+            Some(simulator) => Simulated(simulator.new_poller()?),
+            None => Real(NativePoller::new()?),
         }))
     }
 
@@ -47,14 +46,20 @@ impl Poller {
     #[inline]
     #[track_caller]
     pub fn wait(&self, events: &mut Vec<Event>, timeout: Option<Duration>) -> io::Result<()> {
-        either!(&self.0, poller => poller.wait(events, timeout))
+        match &self.0 {
+            Real(poller) => poller.wait(events, timeout),
+            Simulated(poller) => installed().wait(*poller, events, timeout),
+        }
     }
 
     /// Ends the current wait, or the next one if none is under way.
     #[inline]
     #[track_caller]
     pub fn wake(&self) {
-        either!(&self.0, poller => poller.wake());
+        match &self.0 {
+            Real(poller) => poller.wake(),
+            Simulated(poller) => installed().wake(*poller),
+        }
     }
 
     /// The system's own poller, for an operation that only it has.
@@ -80,10 +85,9 @@ impl Listener {
     /// Listens on exactly `address`: `[::]` does not take IPv4, whatever the system's default.
     #[track_caller]
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
-        Ok(Self(if is_simulated() {
-            Simulated(Socket::bind(address)?)
-        } else {
-            Real(system::Listener::bind(address)?)
+        Ok(Self(match simulator() {
+            Some(simulator) => Simulated(simulator.bind(address)?),
+            None => Real(system::Listener::bind(address)?),
         }))
     }
     // ANCHOR_END: bind
@@ -92,7 +96,7 @@ impl Listener {
     pub fn register(&mut self, poller: &Poller, token: u64) -> io::Result<()> {
         match (&mut self.0, &poller.0) {
             (Real(listener), Real(poller)) => listener.register(poller, token),
-            (Simulated(socket), Simulated(poller)) => socket.register(poller, token),
+            (Simulated(socket), Simulated(poller)) => installed().register(socket, *poller, token),
             _ => Err(mixed()),
         }
     }
@@ -103,14 +107,14 @@ impl Listener {
         match &mut self.0 {
             Real(listener) => listener.accept().map(|(new, from)| (Stream(Real(new)), from)),
             Simulated(socket) => {
-                socket.call(Kernel::accept).map(|(new, from)| (Stream(Simulated(new)), from))
+                installed().accept(socket).map(|(new, from)| (Stream(Simulated(new)), from))
             }
         }
     }
 
     /// The address that was really bound.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        either!(&self.0, listener => listener.local_addr())
+        either!(&self.0, local_addr())
     }
 }
 
@@ -135,8 +139,8 @@ impl Stream {
         Ok(Self(match &poller.0 {
             Real(poller) => Real(system::Stream::connect(poller, token, to, source)?),
             Simulated(poller) => {
-                let socket = Socket::connect(to, source)?;
-                socket.register(poller, token)?;
+                let socket = installed().connect(to, source)?;
+                installed().register(&socket, *poller, token)?;
                 Simulated(socket)
             }
         }))
@@ -145,17 +149,14 @@ impl Stream {
     /// How the connect ended, or `WouldBlock` if it has not.
     #[track_caller]
     pub fn finish_connect(&mut self) -> io::Result<()> {
-        match &mut self.0 {
-            Real(stream) => stream.finish_connect(),
-            Simulated(socket) => socket.call(Kernel::finish_connect),
-        }
+        either!(&mut self.0, finish_connect())
     }
 
     /// Has `poller` report an accepted connection under `token`.
     pub fn register(&mut self, poller: &Poller, token: u64) -> io::Result<()> {
         match (&mut self.0, &poller.0) {
             (Real(stream), Real(poller)) => stream.register(poller, token),
-            (Simulated(socket), Simulated(poller)) => socket.register(poller, token),
+            (Simulated(socket), Simulated(poller)) => installed().register(socket, *poller, token),
             _ => Err(mixed()),
         }
     }
@@ -163,39 +164,39 @@ impl Stream {
     /// Ends the outgoing stream, behind all that has been written.
     #[track_caller]
     pub fn send_fin(&mut self) -> io::Result<()> {
-        either!(&mut self.0, stream => stream.send_fin())
+        either!(&mut self.0, send_fin())
     }
 
     /// Makes the coming close a reset, so that the kernel drops what the peer has not taken.
     pub fn reset(&mut self) {
-        either!(&mut self.0, stream => stream.reset());
+        either!(&mut self.0, reset());
     }
 
     /// Applies `options`.
     pub fn configure(&self, options: &SocketOptions) -> io::Result<()> {
-        either!(&self.0, stream => stream.configure(options))
+        either!(&self.0, configure(options))
     }
 
     /// The error that has ended the connection, if one has. It reads nothing. Later reads still
     /// return the input that came before the error, and may then report a plain end of the stream.
     #[track_caller]
     pub fn take_error(&mut self) -> Option<io::Error> {
-        either!(&mut self.0, stream => stream.take_error())
+        either!(&mut self.0, take_error())
     }
 
     /// How many written bytes the kernel still holds for the peer, or 0 if it will not say.
     pub fn unsent(&self) -> usize {
-        either!(&self.0, stream => stream.unsent())
+        either!(&self.0, unsent())
     }
 
     /// The other end's address.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        either!(&self.0, stream => stream.peer_addr())
+        either!(&self.0, peer_addr())
     }
 
     /// This end's address.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        either!(&self.0, stream => stream.local_addr())
+        either!(&self.0, local_addr())
     }
 }
 
@@ -203,7 +204,7 @@ impl Read for Stream {
     #[inline]
     #[track_caller]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        either!(&mut self.0, stream => stream.read(buffer))
+        either!(&mut self.0, read(buffer))
     }
 }
 
@@ -213,14 +214,14 @@ impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match &mut self.0 {
             Real(stream) => stream.write(bytes),
-            Simulated(socket) => socket.write_vectored(&[IoSlice::new(bytes)]),
+            Simulated(socket) => installed().write_vectored(socket, &[IoSlice::new(bytes)]),
         }
     }
 
     #[inline]
     #[track_caller]
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
-        either!(&mut self.0, stream => stream.write_vectored(slices))
+        either!(&mut self.0, write_vectored(slices))
     }
 
     fn flush(&mut self) -> io::Result<()> {

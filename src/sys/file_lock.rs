@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use super::fs::Kind;
-use super::simulated::{fs as simulated, is_simulated};
+use super::simulated::{is_simulated, simulator};
 
 /// An exclusive lock, until it is dropped or the process ends. Somebody else's is `WouldBlock`.
 #[derive(Debug)]
@@ -18,8 +18,8 @@ pub struct FileLock(Option<Kind>);
 impl FileLock {
     /// Locks a file that has no other use, and creates it if it is missing.
     pub fn on_lock_file(path: &Path) -> io::Result<Self> {
-        if is_simulated() {
-            let file = simulated::File::open(path, false)?;
+        if let Some(simulator) = simulator() {
+            let file = simulator.open(path, false)?;
             file.set_locked(true)?;
             let named = file.has_its_name();
             return Self(Some(Kind::Simulated(file))).keep_if(named?);

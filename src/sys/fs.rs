@@ -8,9 +8,9 @@ use std::fs as real;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::simulated::{fs as simulated, is_simulated};
+use super::simulated::{OpenFile, is_simulated, simulator};
 
-/// A file that is open for writing.
+/// A file that is open for writing. As a [`Write`], it adds to the end.
 ///
 /// ```
 /// use strandline::store::fs::{self, File};
@@ -30,7 +30,7 @@ pub struct File(pub(super) Kind);
 #[derive(Debug)]
 pub(super) enum Kind {
     Real(real::File),
-    Simulated(simulated::File),
+    Simulated(Box<dyn OpenFile>),
 }
 
 impl File {
@@ -48,8 +48,8 @@ impl File {
 
     #[track_caller]
     fn open_with(path: &Path, truncate: bool) -> io::Result<Self> {
-        Ok(Self(if is_simulated() {
-            Kind::Simulated(simulated::File::open(path, truncate)?)
+        Ok(Self(if let Some(simulator) = simulator() {
+            Kind::Simulated(simulator.open(path, truncate)?)
         } else {
             // Not append mode, in which Windows refuses both to lock and to truncate.
             Kind::Real(
@@ -63,7 +63,7 @@ impl File {
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         match &mut self.0 {
             Kind::Real(file) => file.seek(SeekFrom::End(0)).and_then(|_| file.write_all(bytes)),
-            Kind::Simulated(file) => file.write(None, bytes),
+            Kind::Simulated(file) => all_of(bytes, file.write(None, bytes)?),
         }
     }
 
@@ -74,7 +74,7 @@ impl File {
             Kind::Real(file) => {
                 file.seek(SeekFrom::Start(offset)).and_then(|_| file.write_all(bytes))
             }
-            Kind::Simulated(file) => file.write(Some(offset), bytes),
+            Kind::Simulated(file) => all_of(bytes, file.write(Some(offset), bytes)?),
         }
     }
 
@@ -97,36 +97,75 @@ impl File {
     }
 }
 
+impl Write for File {
+    #[track_caller]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.0 {
+            Kind::Real(file) => file.seek(SeekFrom::End(0)).and_then(|_| file.write(bytes)),
+            Kind::Simulated(file) => file.write(None, bytes),
+        }
+    }
+
+    #[track_caller]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.append(bytes)
+    }
+
+    /// Does nothing, since nothing is buffered. To make the bytes durable, [`sync`](File::sync).
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn all_of(bytes: &[u8], written: usize) -> io::Result<()> {
+    if written == bytes.len() { Ok(()) } else { Err(io::ErrorKind::StorageFull.into()) }
+}
+
 /// As [`std::fs::read`].
 #[track_caller]
 pub fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
-    if is_simulated() { simulated::read(path.as_ref()) } else { real::read(path) }
+    match simulator() {
+        Some(simulator) => simulator.read_file(path.as_ref()),
+        None => real::read(path),
+    }
 }
 
 /// As [`std::fs::exists`].
 #[track_caller]
 pub fn exists(path: impl AsRef<Path>) -> io::Result<bool> {
-    if is_simulated() { simulated::exists(path.as_ref()) } else { real::exists(path) }
+    match simulator() {
+        Some(simulator) => simulator.exists(path.as_ref()),
+        None => real::exists(path),
+    }
 }
 
-/// As [`std::fs::rename`], for a file.
+/// As [`std::fs::rename`].
 #[track_caller]
 pub fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
     let (from, to) = (from.as_ref(), to.as_ref());
-    if is_simulated() { simulated::rename(from, to) } else { real::rename(from, to) }
+    match simulator() {
+        Some(simulator) => simulator.rename(from, to),
+        None => real::rename(from, to),
+    }
 }
 
 /// As [`std::fs::remove_file`].
 #[track_caller]
 pub fn remove_file(path: impl AsRef<Path>) -> io::Result<()> {
-    if is_simulated() { simulated::remove_file(path.as_ref()) } else { real::remove_file(path) }
+    match simulator() {
+        Some(simulator) => simulator.remove_file(path.as_ref()),
+        None => real::remove_file(path),
+    }
 }
 
 /// As [`std::fs::create_dir_all`].
 #[track_caller]
 pub fn create_dir_all(path: impl AsRef<Path>) -> io::Result<()> {
     let path = path.as_ref();
-    if is_simulated() { simulated::create_dir_all(path) } else { real::create_dir_all(path) }
+    match simulator() {
+        Some(simulator) => simulator.create_dir_all(path),
+        None => real::create_dir_all(path),
+    }
 }
 
 /// Makes the files created or renamed in `folder` outlive a power cut. On Windows a file system
@@ -134,7 +173,10 @@ pub fn create_dir_all(path: impl AsRef<Path>) -> io::Result<()> {
 #[track_caller]
 pub fn sync_folder(folder: impl AsRef<Path>) -> io::Result<()> {
     let folder = folder.as_ref();
-    if is_simulated() { simulated::sync_folder(folder) } else { sync_real_folder(folder) }
+    match simulator() {
+        Some(simulator) => simulator.sync_folder(folder),
+        None => sync_real_folder(folder),
+    }
 }
 
 #[cfg(unix)]

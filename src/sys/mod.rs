@@ -41,6 +41,7 @@ mod options;
 pub mod process;
 pub mod signal;
 pub(crate) mod simulated;
+mod stop_request;
 mod wake_timer;
 
 #[cfg(all(target_os = "linux", not(feature = "mine-10")))]

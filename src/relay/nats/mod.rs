@@ -23,12 +23,12 @@ use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
 
-use crate::explore::{Dice, directed};
+use crate::explore::Dice;
 use crate::io::IoContext;
 use crate::net::NetworkService;
 use crate::observe::{Logger, Metrics};
 use crate::sync::{Arc, Mutex};
-use crate::sys::simulated::System;
+use crate::sys::simulated::simulator;
 use link::Link;
 use outbox::Outbox;
 
@@ -173,13 +173,9 @@ impl Nats {
     }
 }
 
-/// A number that no other client has. A simulated run must repeat exactly, so there it is made of the
-/// process's number and of how much has happened so far.
+/// A number that no other client has. A simulated run must repeat exactly, so there it is not random.
 fn seed() -> u64 {
-    match System::current() {
-        Ok(system) => (directed::group() as u64) << 32 | system.kernel().log.len() as u64,
-        Err(_) => RandomState::new().hash_one(0),
-    }
+    simulator().map_or_else(|| RandomState::new().hash_one(0), |it| it.unique_number())
 }
 
 impl fmt::Debug for Nats {

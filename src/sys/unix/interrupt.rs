@@ -11,7 +11,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::thread;
 
-use crate::sys::signal::{announce, note_request};
+use crate::sys::stop_request::{announce, note_request};
 
 const SIGNALS: [c_int; 2] = [2, 15];
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::{io, process, thread};
 
 use super::check;
-use crate::sys::signal::{announce, note_request};
+use crate::sys::stop_request::{announce, note_request};
 
 const CTRL_C_EVENT: u32 = 0;
 const CTRL_BREAK_EVENT: u32 = 1;

@@ -18,6 +18,8 @@ use crate::servers::arena::{Arena, MAX_LINE};
 
 const PLAYERS: [&str; 3] = ["ann", "bob", "cat"];
 const FULL_HP: u64 = 1000;
+/// Longer than a pause or a partition. A server that has crashed in silence never answers.
+const PATIENCE: Duration = Duration::from_secs(90);
 /// The damages 1, 2, 4 and so on add up to less than `FULL_HP` for this many hits.
 const MOST_WOUNDS: u32 = 9;
 
@@ -167,7 +169,8 @@ impl Player {
 
     fn log_in(&mut self) -> io::Result<String> {
         let announced = self.witnessed.lock().unwrap().wounds_announced;
-        self.connection = Some(TcpStream::connect(self.server.addr(PORT))?);
+        let stream = self.connection.insert(TcpStream::connect(self.server.addr(PORT))?);
+        stream.set_timeout(Some(PATIENCE));
         self.heard_death = false;
         let greeting = self.ask(&format!("name {}", self.name), "ok name")?;
         if greeting.starts_with("ok name ann") {

@@ -10,10 +10,10 @@ mod server;
 #[cfg(test)]
 mod simulate_tests;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{fs, io};
 
 use strandline::sim::{Failure, Fault, Report, Simulation};
 
@@ -32,8 +32,8 @@ const SCENARIOS: &[(&str, Scenario)] = &[
 ];
 
 const SEEDS: usize = 500;
-/// How many seeds a thread takes at a time.
-const BATCH: usize = 10;
+/// How many seeds are run between two steps of the progress bar.
+const BATCH: usize = 250;
 
 pub const SIMULATE: Command = Command {
     name: "simulate",
@@ -82,6 +82,9 @@ fn run(arguments: &Arguments) -> Result {
 
     let output = if json { Output::Stderr } else { Output::Stdout };
     output.result(format_args!("\n{failure}"))?;
+    if failure.replay_line().is_empty() {
+        return Err(Error::failure(format!("the simulation of the {name} server proves nothing")));
+    }
     let again = format!("strandline simulate {name} --replay {}", failure.replay_line());
     let advice = match arguments.text("--html") {
         Some(path) => {
@@ -117,22 +120,15 @@ fn simulation() -> Simulation {
     Simulation::new().with(Fault::ALL)
 }
 
-/// Uses every core, and stops at the first failure in the order of the seeds.
+/// Stops at the first failure in the order of the seeds.
 fn run_seeds(name: &str, scenario: Scenario, seeds: Range<u64>) -> Totals {
     let (mut totals, mut progress) = (Totals::default(), ProgressBar::new(name));
-    let batch = |first: u64| first..first.saturating_add(BATCH as u64).min(seeds.end);
-    let start = |batch| thread::spawn(move || simulation().seeds(batch).run(scenario));
-    let mut batches = seeds.clone().step_by(BATCH).map(batch).map(start);
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let mut running: VecDeque<_> = batches.by_ref().take(cores).collect();
-    while let Some(oldest) = running.pop_front() {
+    for first in seeds.clone().step_by(BATCH) {
         progress.show(totals.runs, seeds.end - seeds.start);
-        let outcome = oldest.join().expect("a simulation keeps its panics to itself");
-        if totals.failure.is_none() {
-            totals.add(outcome);
-        }
-        if totals.failure.is_none() {
-            running.extend(batches.next());
+        let batch = first..first.saturating_add(BATCH as u64).min(seeds.end);
+        totals.add(simulation().seeds(batch).run(scenario));
+        if totals.failure.is_some() {
+            break;
         }
     }
     totals
@@ -141,7 +137,7 @@ fn run_seeds(name: &str, scenario: Scenario, seeds: Range<u64>) -> Totals {
 fn replay(scenario: Scenario, line: &str) -> Result<Totals> {
     let mut totals = Totals::default();
     match simulation().replay(line).run(scenario) {
-        Err(failure) if failure.replay_line().is_empty() => return Err(Error::usage(failure)),
+        Err(failure) if failure.report().runs() == 0 => return Err(Error::usage(failure)),
         outcome => totals.add(outcome),
     }
     Ok(totals)

@@ -12,11 +12,12 @@ pub const PORT: u16 = 9000;
 const TIME_TO_SETTLE: Duration = Duration::from_secs(20);
 
 /// The faults after which a client may find its connection refused, broken or timed out.
-const DISRUPTIONS: [Fault; 9] = [
+const DISRUPTIONS: [Fault; 10] = [
     Fault::Reset,
     Fault::RefusedConnect,
     Fault::NoDescriptors,
     Fault::Partition,
+    Fault::SlowLine,
     Fault::Pause,
     Fault::Kill,
     Fault::Crash,

@@ -44,7 +44,7 @@ fn a_seed_alone_is_one_run() {
 #[test]
 fn wrong_use_is_refused_before_anything_runs() {
     let lines = ["chess", "--seeds 0", "--seed x", "--seed 18446744073709551615", "--replay v9"];
-    for line in lines.into_iter().chain(["--replay s1 --seed 1"]) {
+    for line in lines.into_iter().chain(["--replay s1-c0.1", "--replay s2 --seed 1"]) {
         assert_eq!(SIMULATE.execute(&words(line)).unwrap_err().status(), 2, "{line}");
     }
 }

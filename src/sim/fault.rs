@@ -24,7 +24,8 @@ pub enum Fault {
     ShortWrite,
     /// What a socket sends is held up for 1 ms, 100 ms or 2 s, and may join what it sends next.
     Delay,
-    /// A crash keeps some of what had not been synced. Without this fault it keeps none.
+    /// A crash keeps some of the bytes, blocks, cuts and names that had not been synced. Without
+    /// this fault it keeps none.
     TornWrite,
     /// A connection is reset at both ends, and the bytes on their way are lost.
     Reset,
@@ -32,24 +33,33 @@ pub enum Fault {
     RefusedConnect,
     /// A connect finds the listener's backlog full, and gets through a second later.
     FullBacklog,
-    /// An accept, a connect or the opening of a file fails for want of a descriptor.
+    /// A call that opens a socket, a poller, a file or a folder fails for want of a descriptor.
     NoDescriptors,
-    /// Nothing passes between two hosts for 100 ms, 5 s or a minute.
+    /// Nothing passes between two hosts, in both directions or in one, for 100 ms, 5 s or a minute.
     Partition,
     /// A host's threads stand still for 100 ms, 5 s or a minute, while its clock goes on.
     Pause,
     /// A host's process is killed and started again. The system keeps what it had written.
     Kill,
-    /// A host loses power, and starts again on what its disk kept.
+    /// A host loses power, and starts again on what its disk kept. Its connections are reset.
     Crash,
     /// A sync takes 10 ms or 2 s.
     SlowSync,
     /// A sync fails. As on Linux, the bytes can still be read, but no later sync writes them.
     FailedSync,
-    /// A write to a file finds the disk full, at once or half way.
+    /// A call that needs space finds the disk full: a write, half way or at once, a sync, a rename,
+    /// or one that makes a file or a folder.
     FullDisk,
     /// A rename is refused, as it is on Windows while a virus scanner has the file open.
     RefusedRename,
+    /// As [`Crash`](Self::Crash), but no reset is sent. A peer learns of it only by a timeout, or
+    /// by sending something once the host is back.
+    SilentCrash,
+    /// What a socket sends trickles through: at 1 kB a second for 5 s, or for a minute at 10 kB or
+    /// 100 bytes a second.
+    SlowLine,
+    /// A host's [wall clock](super::wall_clock) goes back by a second or an hour, or on by an hour.
+    ClockJump,
 }
 
 impl Fault {
@@ -71,6 +81,9 @@ impl Fault {
         Self::FailedSync,
         Self::FullDisk,
         Self::RefusedRename,
+        Self::SilentCrash,
+        Self::SlowLine,
+        Self::ClockJump,
     ];
 
     /// Its name, its letter in a replay line, and the odds against it at each chance in a seeded
@@ -84,15 +97,18 @@ impl Fault {
             Self::Reset => ("reset", 'x', 40),
             Self::RefusedConnect => ("refused connect", 'n', 6),
             Self::FullBacklog => ("full backlog", 'b', 6),
-            Self::NoDescriptors => ("no descriptors", 'e', 16),
+            Self::NoDescriptors => ("no descriptors", 'e', 24),
             Self::Partition => ("partition", 'p', 40),
             Self::Pause => ("pause", 'z', 60),
             Self::Kill => ("kill", 'k', 60),
             Self::Crash => ("crash", 'c', 30),
             Self::SlowSync => ("slow sync", 'l', 4),
             Self::FailedSync => ("failed sync", 'f', 12),
-            Self::FullDisk => ("full disk", 'u', 20),
+            Self::FullDisk => ("full disk", 'u', 40),
             Self::RefusedRename => ("refused rename", 'm', 3),
+            Self::SilentCrash => ("silent crash", 'q', 120),
+            Self::SlowLine => ("slow line", 's', 40),
+            Self::ClockJump => ("clock jump", 'j', 6),
         }
     }
 

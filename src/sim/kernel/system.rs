@@ -1,4 +1,4 @@
-//! One more back end: sockets, files and signals that exist only in memory (chapter 20).
+//! The way into the kernel: one more back end for `sys`, which exists only in memory (chapter 20).
 //!
 //! A socket, poller or file that is made on a simulated thread comes from here, so everything above
 //! `sys` runs unchanged. The explorer lets one thread run at a time, and keeps the clock.
@@ -6,47 +6,16 @@
 //! Invariant: a simulated system call is one step. It does all its work under the kernel's lock,
 //! and no thread waits while it holds that.
 
-// In reading order: what can go wrong, who decides, and the machines that it happens to.
-mod fault;
-
-pub mod plan;
-
-mod kernel;
-
-mod process;
-
-// The network, and then the disk: first the model, then the calls on it.
-mod network;
-
-mod poller;
-
-mod socket;
-
-#[cfg(not(feature = "mine-20"))]
-mod disk;
-#[cfg(feature = "mine-20")]
-#[path = "../../../exercises/20_simulator/disk.rs"]
-#[rustfmt::skip]
-mod disk;
-#[cfg(test)]
-mod disk_tests;
-
-pub mod fs;
-
 use std::any::Any;
 use std::io;
 use std::panic::Location;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, SystemTime};
 
-pub use fault::Fault;
-pub use kernel::{Entry, EntryKind, Kernel, Program};
-pub use poller::Poller;
-pub use process::{Ending, OnSignal};
-pub use socket::Socket;
-
+use super::{Kernel, lock};
 use crate::explore::{self, directed};
-use plan::{Chooser, Topic};
+use crate::sim::plan::{Chooser, Topic};
+use crate::sys::simulated::{OnSignal, SIMULATOR, Simulator};
 
 /// All that one run's threads share.
 pub struct System {
@@ -56,9 +25,10 @@ pub struct System {
 }
 
 impl System {
-    pub fn new(chooser: Chooser) -> Arc<Self> {
+    pub fn new(chooser: Chooser, told: Option<usize>) -> Arc<Self> {
+        SIMULATOR.get_or_init(|| &SystemCalls);
         let chooser = Arc::new(Mutex::new(chooser));
-        Arc::new(Self { kernel: Mutex::new(Kernel::new(Arc::clone(&chooser))), chooser })
+        Arc::new(Self { kernel: Mutex::new(Kernel::new(Arc::clone(&chooser), told)), chooser })
     }
 
     /// The system that the calling thread runs on.
@@ -102,11 +72,6 @@ impl directed::Director for System {
     }
 }
 
-/// Whether the calling thread belongs to a simulated host.
-pub fn is_simulated() -> bool {
-    directed::director().is_some()
-}
-
 // ANCHOR: syscall
 /// Makes a system call. Before it, the host may crash or pause, and another thread may run.
 #[track_caller]
@@ -118,7 +83,40 @@ pub fn syscall<T>(call: impl FnOnce(&mut Kernel) -> io::Result<T>) -> io::Result
 }
 // ANCHOR_END: syscall
 
-/// A run's threads are unwound when it is over, which must not lock anybody out.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// What `sys` calls on a simulated thread. Its sockets and its files each have a file of their own.
+pub struct SystemCalls;
+
+impl Simulator for SystemCalls {
+    fn runs_this_thread(&self) -> bool {
+        directed::director().is_some()
+    }
+
+    fn watch_signal(&self, callback: &OnSignal) {
+        with_kernel(|k| k.processes[k.process].on_signal.push(Arc::downgrade(callback)));
+    }
+
+    fn wall_clock(&self) -> SystemTime {
+        with_kernel(Kernel::wall_clock)
+    }
+
+    fn unique_number(&self) -> u64 {
+        with_kernel(|kernel| {
+            kernel.numbers_given += 1;
+            kernel.numbers_given << 32 | kernel.log.len() as u64
+        })
+    }
+}
+
+/// Uses the kernel without taking a step, so no fault strikes and no other thread runs.
+#[track_caller]
+pub fn with_kernel<T>(action: impl FnOnce(&mut Kernel) -> T) -> T {
+    action(&mut system().enter())
+}
+
+#[track_caller]
+pub fn system() -> Arc<System> {
+    match System::current() {
+        Ok(system) => system,
+        Err(error) => panic!("{error}"),
+    }
 }

@@ -74,12 +74,6 @@ impl Inode {
     pub fn sync(&mut self) {
         self.write_back(self.dirty());
     }
-
-    /// Writes the file's new length to the disk, but none of its new bytes.
-    pub fn write_back_length(&mut self) {
-        self.fail_sync();
-        self.sync();
-    }
 }
 
 /// Names that change in one step, each with what it now leads to. A rename has two.

@@ -14,8 +14,16 @@ use std::fmt;
 use super::Fault;
 use crate::explore::Dice;
 
+/// Questions are numbered by the engine's steps and the simulator's model, so a line of an older
+/// version would name other moments.
+pub const VERSION: &str = "s2";
+
 /// A seeded run has at most this many faults of each harmful kind, so that it gets somewhere.
 const MOST_OF_A_KIND: usize = 3;
+
+/// By how much a seed lengthens the odds against a kind of fault, or with 0 leaves it out. The
+/// longest odds save a run's few faults for late in a long scenario.
+const RARITIES: [usize; 9] = [0, 0, 0, 1, 1, 1, 4, 4, 24];
 
 /// What a question is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +38,15 @@ impl Topic {
     pub fn all() -> impl Iterator<Item = Self> {
         let faults = Fault::ALL.iter().copied().map(Self::Fault);
         [Self::Thread].into_iter().chain(faults).chain([Self::Scenario])
+    }
+
+    pub fn is_harmful(self) -> bool {
+        matches!(self, Self::Fault(fault) if !fault.is_harmless())
+    }
+
+    /// Whether an unusual answer makes a call fail or time pass.
+    fn is_noticed(self) -> bool {
+        self.is_harmful() || self == Self::Fault(Fault::Delay)
     }
 
     fn letter(self) -> char {
@@ -49,12 +66,12 @@ pub type Question = (Topic, usize);
 pub struct Plan(pub Vec<(Question, usize)>);
 
 impl Plan {
-    /// Reads what `Display` wrote, such as `s1-r0.3-c12.1`: the format's version, and then for each
+    /// Reads what `Display` wrote, such as `s2-r0.3-c12.1`: the format's version, and then for each
     /// answer the topic's letter, the question's number and the answer.
     pub fn parse(line: &str) -> Option<Self> {
         let line = line.trim().trim_matches('"').to_ascii_lowercase();
         let mut parts = line.split('-');
-        parts.next().filter(|version| *version == "s1")?;
+        parts.next().filter(|version| *version == VERSION)?;
         let answers = parts.map(|part| {
             let topic = Topic::all().find(|topic| part.starts_with(topic.letter()))?;
             let (number, answer) = part[1..].split_once('.')?;
@@ -75,7 +92,7 @@ impl Plan {
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("s1")?;
+        f.write_str(VERSION)?;
         for ((topic, number), answer) in &self.0 {
             write!(f, "-{}{number}.{answer}", topic.letter())?;
         }
@@ -97,6 +114,8 @@ pub struct Chooser {
     /// In a seeded run, the odds against an unusual answer, for each topic that may get one.
     odds: BTreeMap<Topic, usize>,
     random: Dice,
+    /// The most preemptions, and the most faults that a correct program could notice.
+    limits: Option<(usize, usize)>,
 }
 
 impl Chooser {
@@ -110,10 +129,28 @@ impl Chooser {
         let mut random = Dice::new(seed, 0);
         let mut odds = BTreeMap::from([(Topic::Thread, 4 << (2 * random.below(4)))]);
         for &fault in faults {
-            let rarity = [0, 1, 4][random.below(3)];
+            let rarity = RARITIES[random.below(RARITIES.len())];
             odds.extend((rarity > 0).then_some((Topic::Fault(fault), rarity * fault.traits().2)));
         }
         Self { faults: faults.into(), odds, random, ..Self::default() }
+    }
+
+    /// Sample number `number` of a search, which keeps to `limits`. Every other one is a seeded
+    /// run. The rest spread a few answers evenly over the questions of `plain`, the run with none.
+    pub fn sampling(
+        number: u64,
+        faults: &[Fault],
+        plain: &[(Question, usize)],
+        limits: (usize, usize),
+    ) -> Self {
+        let mut chooser = Self { limits: Some(limits), ..Self::seeded(number, faults) };
+        if number % 2 == 1 {
+            for (&topic, odds) in &mut chooser.odds {
+                let asked = plain.iter().filter(|((other, _), _)| *other == topic).count();
+                *odds = (asked >> chooser.random.below(3)).max(2);
+            }
+        }
+        chooser
     }
 
     /// Picks one of `options`.
@@ -142,10 +179,10 @@ impl Chooser {
         if self.odds.get(&topic).is_none_or(|&odds| self.random.below(odds) != 0) {
             return 0;
         }
-        let is_harmful = matches!(topic, Topic::Fault(fault) if !fault.is_harmless());
-        if is_harmful && self.taken.count(topic) == MOST_OF_A_KIND {
-            return 0;
-        }
-        1 + self.random.below(options - 1)
+        let (preemptions, noticed) = self.limits.unwrap_or((usize::MAX, usize::MAX));
+        let is_spent = topic.is_harmful() && self.taken.count(topic) == MOST_OF_A_KIND
+            || topic == Topic::Thread && self.taken.count(topic) == preemptions
+            || topic.is_noticed() && self.taken.only(Topic::is_noticed).0.len() == noticed;
+        if is_spent { 0 } else { 1 + self.random.below(options - 1) }
     }
 }
