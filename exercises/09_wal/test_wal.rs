@@ -12,32 +12,37 @@
 // Grade it:  cargo run -- check 9   (or `watch 9`)
 // Stuck?     cargo run -- hint 9
 //
-// As handed out: 7511284e74b7a270
+// Revision: 2
+// As handed out: 900d84125c9a8050
 
-//! Tests of [`Wal`](super::Wal), which must catch the mistakes hidden in it (chapter 9).
+//! Tests of [`Wal`], which must catch the mistakes hidden in it (chapter 9).
 //!
-//! The doc comments in `wal.rs` are the promises to check. A `FakeDisk` is a file in memory:
+//! The doc comments in `wal.rs` are the promises to check. Your tests run on a simulated disk:
 //!
-//! - `disk.open()` opens a log on it, as `Wal::open` does.
-//! - `disk.platter().cached` is the bytes that a read sees, and `durable` those that are synced.
-//! - `disk.platter().space = Some(n)` lets the file grow to `n` bytes and no further.
-//! - `disk.after_power_cut()` is another disk, with what a power cut would leave at this moment.
-//! - `disk.durable_record(n)` is record `n`, if a power cut would leave it.
-//! - `FakeDisk::holding(bytes)` starts with those bytes.
+//! - `alone(|| …)` runs a scenario once, and `explore(|| …)` in many orders of its threads.
+//! - `fs::read(LOG)` is the bytes that a read sees, and `durable_log()` those that are synced.
+//! - `durable_record(n)` is record `n`, if a power cut at this moment would leave it.
+//! - `put_log(bytes)` makes those bytes the log's contents.
+//! - `inject(Fault::FullDisk)` lets only half of the next write in, and `inject(Fault::FailedSync)`
+//!   fails the next sync.
+
+// The imports are for the tests that you will write.
+#![allow(unused_imports)]
 
 use std::sync::Arc;
 
-use super::fake_disk::FakeDisk;
-use crate::explore::{Explorer, thread};
+use super::fixture::{LOG, alone, durable_log, durable_record, explore, inject, put_log};
+use super::{Wal, fs};
+use crate::explore::thread;
+use crate::sim::Fault;
 
 #[test]
 fn a_record_is_there_when_the_log_is_opened_again() {
-    Explorer::new().check(|| {
-        let disk = FakeDisk::default();
-        let (wal, _) = disk.open().unwrap();
+    alone(|| {
+        let (wal, _) = Wal::open(LOG).unwrap();
         assert_eq!(wal.append(b"ada").unwrap(), 1);
         drop(wal);
-        let (_, recovery) = disk.open().unwrap();
+        let (_, recovery) = Wal::open(LOG).unwrap();
         assert!(recovery.records().eq([(1, &b"ada"[..])]));
     });
 }

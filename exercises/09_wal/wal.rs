@@ -12,7 +12,8 @@
 // Grade it:  cargo run -- check 9   (or `watch 9`)
 // Stuck?     cargo run -- hint 9
 //
-// As handed out: f3ee3e205bdd5c03
+// Revision: 2
+// As handed out: fe69b1088e8bde26
 
 //! A write-ahead log: recovery and group commit (chapter 9).
 //!
@@ -26,7 +27,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, mem};
 
 use super::format::{self, FILE_HEADER, Parsed, RECORD_HEADER};
-use super::log_file::{DiskFile, LogFile};
+use super::log_file::LogFile;
 use super::{Recovery, StoreError};
 use crate::sync::{Condvar, Mutex, MutexGuard};
 
@@ -56,7 +57,7 @@ pub struct Wal {
 
 struct State {
     /// `None` while some thread is using it.
-    file: Option<Box<dyn LogFile>>,
+    file: Option<LogFile>,
     /// Encoded records that nobody has begun to write.
     staged: Vec<u8>,
     /// The last sequence number given out.
@@ -78,20 +79,14 @@ impl Wal {
     /// Until the log is dropped, a lock on `path` with `.lock` added keeps other users out.
     pub fn open(path: impl AsRef<Path>) -> Result<(Self, Recovery), StoreError> {
         let path = path.as_ref();
-        Self::open_on(Box::new(DiskFile::open(path)?), path)
-    }
-
-    pub(super) fn open_on(
-        mut file: Box<dyn LogFile>,
-        path: &Path,
-    ) -> Result<(Self, Recovery), StoreError> {
+        let mut file = LogFile::open(path)?;
         let failed = |cause| StoreError::io("open", path, cause);
         let (log, fresh) = (file.read().map_err(failed)?, format::file_header(1));
         let recovery = if log.len() < FILE_HEADER && fresh.starts_with(&log) {
             file.replace(&fresh).map_err(failed)?;
             Recovery { log, first: 1, payloads: Vec::new(), end: 0 }
         } else {
-            recover(&mut *file, log, path)?
+            recover(&mut file, log, path)?
         };
         let last = recovery.last();
         let state =
@@ -161,7 +156,7 @@ impl Wal {
 /// intact record, torn or not. A log that the scan refuses is not touched.
 ///
 /// The file has `truncate(length)` and `sync()`. `recovery.end` is where the intact part ends.
-fn recover(file: &mut dyn LogFile, log: Vec<u8>, path: &Path) -> Result<Recovery, StoreError> {
+fn recover(file: &mut LogFile, log: Vec<u8>, path: &Path) -> Result<Recovery, StoreError> {
     todo!("step 3: recover")
 }
 
@@ -187,7 +182,7 @@ fn scan(log: Vec<u8>, path: &Path) -> Result<Recovery, StoreError> {
 
 /// Replaces a log that ends with record `last` by one that holds only the records after `through`,
 /// which is at most `last`.
-fn rewrite(file: &mut dyn LogFile, path: &Path, through: u64, last: u64) -> Result<(), StoreError> {
+fn rewrite(file: &mut LogFile, path: &Path, through: u64, last: u64) -> Result<(), StoreError> {
     let failed = |cause| StoreError::io("compact", path, cause);
     let old = scan(file.read().map_err(failed)?, path)?;
     // There has been no crash, so a missing record is damage even at the very end.

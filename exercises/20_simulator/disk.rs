@@ -11,7 +11,7 @@
 // Grade it:  cargo run -- check 20   (or `watch 20`)
 // Stuck?     cargo run -- hint 20
 //
-// As handed out: 8f6f3e0f4e2dcad2
+// As handed out: a7bb79e1c7bc53c1
 
 //! A host's disk, and the cache in front of it (chapter 20).
 //!
@@ -81,12 +81,6 @@ impl Inode {
 
     pub fn sync(&mut self) {
         self.write_back(self.dirty());
-    }
-
-    /// Writes the file's new length to the disk, but none of its new bytes.
-    pub fn write_back_length(&mut self) {
-        self.fail_sync();
-        self.sync();
     }
 }
 
