@@ -2,41 +2,13 @@
 // The steps are one story, in order. Each waits for what it expects, and none measures a time.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { after, before, test } from "node:test";
-import { launch, open } from "./chromium.js";
+import { DESK, PHONE, enter, fingersOf, sees } from "./game.js";
+import { address, killServer, server, start, startServer, stop } from "./game.js";
 
-const PROGRAM = process.env.STRANDLINE ?? "target/debug/strandline";
 const TILE = 256;
-const data = mkdtempSync(join(tmpdir(), "strandline-play-"));
-let browser, server, address, ada, bob;
+let ada, bob;
 
-async function startServer(listen) {
-  const flags = ["--listen", listen, "--data", data, "--bots", "0"];
-  server = spawn(PROGRAM, ["play", ...flags], { stdio: ["ignore", "pipe", "inherit"] });
-  const [line] = await once(createInterface(server.stdout), "line");
-  address = line.match(/^listening on (\S+)$/)[1];
-}
-
-async function enter(name, options) {
-  const person = await open(browser, `http://${address}/?room=Cove`, options);
-  const { page } = person;
-  page.setDefaultTimeout(120_000);
-  await page.evaluate(async () => {
-    window.game = await import("/main.js");
-    window.ship = (slot) => window.game.scene?.view.ships.get(slot);
-  });
-  await page.fill("#name", name);
-  await page.click("#join button");
-  return person;
-}
-
-const sees = ({ page }, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
 const scores = ({ page }) => page.locator("#scores tr").allTextContents();
 
 async function say({ page }, text, toEveryone) {
@@ -47,24 +19,14 @@ async function say({ page }, text, toEveryone) {
 }
 
 before(async () => {
-  await startServer("127.0.0.1:0");
-  browser = await launch();
-  ada = await enter("Ada", { viewport: { width: 800, height: 500 } });
+  await start();
+  ada = await enter("Ada", DESK);
   await sees(ada, "#scores", "Ada");
-  bob = await enter("Bob", {
-    viewport: { width: 360, height: 640 },
-    hasTouch: true,
-    isMobile: true,
-  });
+  bob = await enter("Bob", PHONE);
   await sees(ada, "#scores", "Bob");
 });
 
-after(async () => {
-  await browser?.close();
-  server.kill();
-  await once(server, "exit");
-  rmSync(data, { recursive: true });
-});
+after(stop);
 
 test("the page moves a ship exactly as the server does", async () => {
   const sum = await ada.page.evaluate(async () => {
@@ -141,16 +103,8 @@ test("chat stays text, and reaches the room or everyone", async () => {
   await sees(ada, "#lines li", "to everyone, from cove Bob ahoy");
 });
 
-test("a name that is taken is refused in words", async () => {
-  const other = await enter("ADA", { viewport: { width: 360, height: 640 } });
-  await sees(other, "#refusal", "That name is taken");
-  await other.page.close();
-});
-
 test("a thumb steers Bob into the corner, and Ada sees it", async () => {
-  const screen = await bob.page.context().newCDPSession(bob.page);
-  const touch = (type, ...touchPoints) =>
-    screen.send("Input.dispatchTouchEvent", { type, touchPoints });
+  const touch = await fingersOf(bob);
   await touch("touchStart", { x: 100, y: 500 });
   await touch("touchMove", { x: 50, y: 450 });
   await ada.page.waitForFunction(
@@ -190,8 +144,7 @@ test("with 150 ms of delay, Ada sails round the coast and sinks Bob", async () =
 });
 
 test("after kill -9 both pages say so, rejoin by themselves and have their scores", async () => {
-  server.kill("SIGKILL");
-  await once(server, "exit");
+  await killServer();
   for (const person of [ada, bob]) await sees(person, "#status", "The connection is lost");
   await startServer(address);
   for (const person of [ada, bob]) {
@@ -202,4 +155,16 @@ test("after kill -9 both pages say so, rejoin by themselves and have their score
       [],
     );
   }
+});
+
+test("a line that is entered with no connection, or loses it on the way, is kept", async () => {
+  server.kill("SIGSTOP");
+  await say(ada, "on the way", false);
+  await killServer();
+  for (const person of [ada, bob]) await sees(person, "#status", "The connection is lost");
+  await say(bob, "too late", false);
+  assert.equal(await ada.page.inputValue("#say-text"), "on the way");
+  assert.equal(await bob.page.inputValue("#say-text"), "too late");
+  await sees(ada, "#lines li", "kept in the chat box: on the way");
+  await sees(bob, "#lines li", "there is no connection");
 });

@@ -9,14 +9,14 @@ macro_rules! files {
 
 pub const FILES: &[(&str, &str)] = files! {
     // What is there before any script runs.
-    "index.html" "icon.svg" "join.css" "hud.css"
+    "index.html" "icon.svg" "join.css" "hud.css" "layout.css"
     // The network, and hiding its delay.
     "main.js" "connection.js" "delay.js" "protocol.js" "snapshot.js"
     "client.js" "movement.js" "prediction.js" "interpolation.js"
     // The canvas.
     "scene.js" "sea.js" "boats.js" "effects.js" "paint.js" "sound.js"
     // The controls and the words.
-    "controls.js" "join.js" "hud.js" "chat.js" "panel.js" "dom.js"
+    "controls.js" "keys.js" "join.js" "hud.js" "chat.js" "panel.js" "dom.js"
 };
 
 /// Has `codec` serve every file.

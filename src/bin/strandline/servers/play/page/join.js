@@ -1,6 +1,7 @@
 // The form that asks for a name and a room.
 
 import { byId, find } from "./dom.js";
+import { leaveControl } from "./keys.js";
 
 const form = find("join", HTMLFormElement);
 const nameInput = find("name", HTMLInputElement);
@@ -39,8 +40,9 @@ export function setUpJoin(join) {
     const room = asWord(roomInput.value).toLowerCase() || "lobby";
     history.replaceState(null, "", `?${new URLSearchParams({ room })}`);
     byId("room-name").textContent = room;
+    blame(undefined, "");
     document.body.classList.add("playing");
-    if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    leaveControl();
     join({ room, name, token });
   });
 }
@@ -48,6 +50,21 @@ export function setUpJoin(join) {
 /** Goes back to the form. @param {string} reason */
 export function showRefusal(reason) {
   document.body.classList.remove("playing");
+  // A bad name and a bad room have one close code, so only the server's words tell them apart.
+  const subject = reason.match(/\b(name|room)/)?.[1];
+  const field = subject ? byId(subject) : undefined;
+  blame(field, reason);
+  (field ?? byId("play")).focus();
+}
+
+/**
+ * @param {HTMLElement | undefined} field The one that the player must change, if any.
+ * @param {string} reason
+ */
+function blame(field, reason) {
   byId("refusal").textContent = reason;
-  nameInput.focus();
+  for (const input of [nameInput, roomInput]) {
+    input.ariaInvalid = String(input === field);
+    input.setAttribute("aria-describedby", input === field ? "refusal" : "");
+  }
 }

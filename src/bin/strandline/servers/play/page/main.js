@@ -1,5 +1,6 @@
 // Joins the parts of the page: messages go to the client, and each frame sends inputs and draws.
 
+import { keepUnanswered, onReceipt, onServerNotice } from "./chat.js";
 import { setUpChat, showChat, showNotice } from "./chat.js";
 import { Client } from "./client.js";
 import { Connection } from "./connection.js";
@@ -7,13 +8,17 @@ import { Controls } from "./controls.js";
 import { byId } from "./dom.js";
 import { nameOf, showHealth, showKill, showScores, showStatus } from "./hud.js";
 import { setUpJoin, showRefusal } from "./join.js";
+import { setUpFocus } from "./keys.js";
 import { setUpPanel, settings, showFigures } from "./panel.js";
-import { encodeChat, encodeInputs } from "./protocol.js";
+import { encodeChat, encodeInputs, encodePing } from "./protocol.js";
 import { Scene } from "./scene.js";
 import { applyChanges } from "./snapshot.js";
 import { switchSound } from "./sound.js";
 
 /** @import { ServerMessage } from "./protocol.js" */
+
+/** The stamp of the ping that follows each line of chat. Its pong says that the line was read. */
+const RECEIPT = 0;
 
 const controls = new Controls(byId("field"));
 /** @type {Connection} */
@@ -30,7 +35,8 @@ function frame(now) {
   if (!scene) return;
 
   const { client, view, shipOnScreen } = scene;
-  const inputs = client.makeInputs(elapsed, () => controls.read(shipOnScreen), view);
+  const read = () => controls.read(shipOnScreen, client.prediction.body?.recharge ?? 0);
+  const inputs = client.makeInputs(elapsed, read, view);
   if (inputs) connection.send(encodeInputs(client.newest.tick, inputs));
   scene.draw(client.view(now, settings), now, elapsed);
 }
@@ -85,21 +91,24 @@ function onMessage(message) {
       break;
     }
     case "pong":
-      showFigures(message.stamp, message.statistics, connection, client);
+      if (message.stamp === RECEIPT) onReceipt();
+      else showFigures(message.stamp, message.statistics, connection, client);
       break;
     case "notice":
-      showNotice(message.text);
+      onServerNotice(message.text);
   }
 }
 
 function onLost() {
   scene = undefined;
+  keepUnanswered();
   showStatus("The connection is lost. Rejoining…");
 }
 
 /** @param {string} reason */
 function onRefused(reason) {
   scene = undefined;
+  keepUnanswered();
   showRefusal(reason);
 }
 
@@ -108,17 +117,15 @@ soundButton.addEventListener("click", () => {
   soundButton.ariaPressed = String(soundButton.ariaPressed !== "true");
   switchSound(soundButton.ariaPressed === "true");
 });
-// A control that kept the focus after a click would take the keys that steer the ship.
-byId("hud").addEventListener("click", ({ detail }) => {
-  const focused = document.activeElement;
-  if (detail > 0 && focused instanceof HTMLElement && !focused.closest("form")) focused.blur();
-});
 document.body.classList.toggle("touch", matchMedia("(pointer: coarse)").matches);
 
+setUpFocus();
 setUpPanel();
-setUpChat((toEveryone, text) => {
-  if (scene) connection.send(encodeChat(toEveryone, text));
-  else showNotice(`Not sent, since there is no connection: ${text}`);
+setUpChat(({ toEveryone, text }) => {
+  if (!scene) return false;
+  connection.send(encodeChat(toEveryone, text));
+  connection.send(encodePing(RECEIPT));
+  return true;
 });
 setUpJoin((query) => {
   switchSound(soundButton.ariaPressed === "true");

@@ -15,7 +15,8 @@ export const SHIP_RADIUS = 96;
 export const FULL_STICK = 127;
 export const RELOAD = 10;
 export const RECHARGE = 100;
-const [SPEED, DASH_SPEED, DASH] = [28, 84, 10];
+export const DASH = 10;
+const [SPEED, DASH_SPEED] = [28, 84];
 
 export const ZERO = { x: 0, y: 0 };
 /** @type {(a: Vector, b: Vector) => Vector} */

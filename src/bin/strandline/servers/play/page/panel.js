@@ -1,6 +1,7 @@
 // The panel that shows the engine at work, and lets the player make the network worse.
 
 import { byId, find } from "./dom.js";
+import { isForGame } from "./keys.js";
 
 /** @import { Client } from "./client.js" */
 /** @import { Connection } from "./connection.js" */
@@ -19,15 +20,15 @@ export function setUpPanel() {
     button.ariaExpanded = String(!panel.hidden);
   };
   button.addEventListener("click", toggle);
-  addEventListener("keydown", ({ code, target }) => {
-    if (code === "KeyE" && target === document.body) toggle();
+  addEventListener("keydown", (event) => {
+    if (event.code === "KeyE" && isForGame(event) && !event.repeat) toggle();
   });
 
   const read = () => {
     const control = (/** @type {string} */ id) => find(id, HTMLInputElement);
     for (const id of /** @type {const} */ (["delay", "jitter"])) {
       settings[id] = control(id).valueAsNumber;
-      byId(`${id}-value`).textContent = `${settings[id]} ms`;
+      byId(`${id}-value`).textContent = control(id).ariaValueText = `${settings[id]} ms`;
     }
     settings.predicts = control("predicts").checked;
     settings.interpolates = control("interpolates").checked;

@@ -1,7 +1,7 @@
 // The camera, and the order in which one frame is drawn.
 
 import { Boat, drawShot } from "./boats.js";
-import { find } from "./dom.js";
+import { byId, find } from "./dom.js";
 import { Effects } from "./effects.js";
 import {
   RECHARGE,
@@ -26,6 +26,8 @@ import { EMPTY } from "./snapshot.js";
 const VISIBLE = 4200;
 /** The canvas has no more pixels than a square of this many, which bounds a frame's work. */
 const LARGEST_CANVAS = 2000;
+/** How far a boat's shield, name and crown reach from its middle, in units. */
+const BOAT_REACH = 360;
 const prefersStillness = matchMedia("(prefers-reduced-motion)");
 
 export class Scene {
@@ -114,15 +116,32 @@ export class Scene {
       return clamp(ship[axis], margin, size - margin);
     };
     const target = { x: follow("x"), y: follow("y") };
-    this.camera = between(target, this.camera ?? target, Math.exp(-elapsed / 110));
+    const eased = between(target, this.camera ?? target, Math.exp(-elapsed / 110));
+
+    // It goes further if it must, to keep the ship where nothing lies over the field.
+    const middle = times(screen, 0.5);
+    const wanted = add(middle, times(subtract(ship, eased), scale));
+    const place = intoClearing(wanted, BOAT_REACH * scale);
+    this.camera = subtract(ship, times(subtract(place, middle), 1 / scale));
     const shake = polar(
       Math.random() * 2 * Math.PI,
       prefersStillness.matches ? 0 : this.effects.shake,
     );
-    const origin = subtract(times(screen, 0.5), times(add(this.camera, shake), scale));
+    const origin = subtract(middle, times(add(this.camera, shake), scale));
     this.shipOnScreen = add(origin, times(ship, scale));
 
     this.sea.draw(pen, scale * density, times(origin, density));
     return scale;
   }
+}
+
+/**
+ * The pixel nearest to `point` that is `margin` inside the clearing, which `layout.css` lays out.
+ * @param {Vector} point
+ * @param {number} margin
+ */
+function intoClearing(point, margin) {
+  const { left, right, top, bottom, width, height } = byId("clearing").getBoundingClientRect();
+  const [x, y] = [Math.min(margin, width / 2), Math.min(margin, height / 2)];
+  return { x: clamp(point.x, left + x, right - x), y: clamp(point.y, top + y, bottom - y) };
 }
