@@ -140,7 +140,6 @@ fn race_with_shutdown(rounds: u64) -> io::Result<()> {
     Ok(())
 }
 
-// ANCHOR: chat
 /// The room still decides the order of the lines. Workers do the writing, keyed by receiver.
 fn chat() -> io::Result<impl Fn(Event)> {
     let queue = QueueOptions::bounded(1024).when_full(Backpressure::Block { timeout: None });
@@ -166,4 +165,3 @@ fn chat() -> io::Result<impl Fn(Event)> {
         });
     })
 }
-// ANCHOR_END: chat

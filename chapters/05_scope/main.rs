@@ -86,7 +86,6 @@ fn notify_without_the_mutex(runs: usize) {
     println!("\nthrough the mutex: {report}");
 }
 
-// ANCHOR: chat
 /// Each guest's look-ups run on a shared pool, in a scope of the guest's own.
 fn chat() -> io::Result<impl Fn(Event)> {
     let room = JobQueue::new(Room::default());
@@ -124,4 +123,3 @@ fn chat() -> io::Result<impl Fn(Event)> {
         room.push(|room| room.handle(event));
     })
 }
-// ANCHOR_END: chat

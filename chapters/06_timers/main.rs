@@ -81,14 +81,12 @@ fn drift(ticks: usize) -> io::Result<()> {
 
     let (timers, (stamp, stamps)) = (TimerQueue::start()?, mpsc::channel());
     let start = Instant::now();
-    // ANCHOR: repeating
     let tick = move || {
         let wanted = stamp.send(start.elapsed()).is_ok();
         thread::sleep(WORK);
         if wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     timers.repeat(PERIOD, tick).unwrap();
-    // ANCHOR_END: repeating
     let repeated: Vec<_> = stamps.into_iter().take(ticks).collect();
 
     println!("tick   late by, sleeping   late by, repeat");
@@ -117,7 +115,6 @@ fn clock_that_jumps() {
     }
 }
 
-// ANCHOR: chat
 /// Every sign of life cancels the guest's timer and sets a new one.
 fn chat(idle_timeout: Duration) -> io::Result<impl Fn(Event)> {
     let alarms = BTreeMap::<u64, TimerHandle>::new();
@@ -140,4 +137,3 @@ fn chat(idle_timeout: Duration) -> io::Result<impl Fn(Event)> {
         });
     })
 }
-// ANCHOR_END: chat

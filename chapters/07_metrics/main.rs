@@ -99,12 +99,10 @@ fn distances(adds: u64) {
     println!("CachePadded keeps values {} bytes apart here", size_of::<CachePadded<u8>>());
 }
 
-// ANCHOR: work
 /// Stands for a server's real job: a chain of multiplications that touches no shared memory.
 fn work(steps: u64) {
     black_box((0..steps).fold(black_box(3_u64), |value, step| value.wrapping_mul(value) ^ step));
 }
-// ANCHOR_END: work
 
 fn with_work_between(adds: u64) {
     heading("Two threads that work between adds: nanoseconds for both");

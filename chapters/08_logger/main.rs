@@ -52,14 +52,12 @@ fn collect(path: &Path) -> io::Result<String> {
     Ok(text)
 }
 
-// ANCHOR: locked
 fn log_locked(output: &Mutex<impl Write>, message: Arguments) {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let mut line = Vec::with_capacity(96);
     writeln!(line, "{} INFO  {message}", now.as_micros()).unwrap();
     output.lock().unwrap().write_all(&line).unwrap();
 }
-// ANCHOR_END: locked
 
 /// Prints the mean time of a call, in bursts with a rest after each, and then with no rest at all.
 fn print_cost(name: &str, bursts: u32, log: impl Fn(Arguments)) {
@@ -165,7 +163,6 @@ fn exits(runs: usize) -> io::Result<()> {
 
 fn chat(path: &Path, checkpoint: Checkpoint) -> io::Result<()> {
     heading("The chat, with a log");
-    // ANCHOR: chat
     let log = lossless().to_file(path)?;
     let (logger, room) = (log.logger(), JobQueue::new(Room::default()));
     let server = Server::start(move |event| {
@@ -176,7 +173,6 @@ fn chat(path: &Path, checkpoint: Checkpoint) -> io::Result<()> {
         }
         room.push(|room| room.handle(event));
     })?;
-    // ANCHOR_END: chat
     let each = checkpoint.size(500, 10);
     server.converse(8, each)?;
     if checkpoint.serves() {

@@ -105,14 +105,12 @@ fn read_once(stream: &mut Stream, received: &mut usize) -> io::Result<()> {
 }
 // ANCHOR_END: read_once
 
-// ANCHOR: read_until_dry
 fn read_until_dry(stream: &mut Stream, received: &mut usize) -> io::Result<()> {
     while let count @ 1.. = stream.read(&mut [0; 1024])? {
         *received += count;
     }
     Ok(())
 }
-// ANCHOR_END: read_until_dry
 
 /// Sends one message, and calls `on_readable` for each event until the poller falls silent.
 fn receive(

@@ -110,12 +110,10 @@ fn post_to_actor(context: &IoContext, jobs: u32) -> Ledger {
     ask(&ledger, |ledger| *ledger)
 }
 
-// ANCHOR: ask
 /// Reads an actor's state from outside. It blocks, so it is not for the context's own threads.
 fn ask<S: Send + 'static, R: Send + 'static>(actor: &Actor<S>, read: fn(&mut S) -> R) -> R {
     actor.ask(read).wait().expect("the job was dropped without running")
 }
-// ANCHOR_END: ask
 
 /// The median time for which a job waits to start, when `burst` are posted at once.
 fn waits(context: &IoContext, rounds: usize, burst: usize) -> Duration {

@@ -48,10 +48,8 @@ fn count_or_check() {
         let sent = [0, 1, 2].map(|now| bot.next_frame(3, now).expect("the window has room"));
         let mut replies = sent;
         flaw(&mut replies);
-        // ANCHOR: count_or_check
         let counted = replies.as_flattened().len() == sent.as_flattened().len();
         let fault = replies.iter().find_map(|reply| bot.check(reply, 3).err());
-        // ANCHOR_END: count_or_check
         let fault = fault.expect("the bot notices every one of these flaws");
         println!("{name:<15}{:<10}{fault}", if counted { "passes" } else { "fails" });
     }
@@ -65,7 +63,6 @@ fn weigh_buffers(count: usize) {
         now
     };
     let start = resident_bytes();
-    // ANCHOR: buffers
     let mut block = black_box(vec![0u8; count * BUFFER]);
     let reserved = weigh("part of one block, never used", start);
 
@@ -74,7 +71,6 @@ fn weigh_buffers(count: usize) {
 
     let own: Vec<Vec<u8>> = (0..count).map(|_| black_box(Vec::with_capacity(BUFFER))).collect();
     weigh("a Vec of its own, never used", used);
-    // ANCHOR_END: buffers
     black_box((block, own));
 }
 
@@ -82,7 +78,6 @@ fn hold_connections(checkpoint: Checkpoint) -> Result {
     heading("Bytes for a connection");
     let threads = checkpoint.size(thread::available_parallelism().map_or(4, usize::from), 2);
     let (connections, servers) = stress::plan(checkpoint.size(None, Some(200)), threads)?;
-    // ANCHOR: load_test
     let mut test = LoadTest::start(servers, threads)?;
     let before = kernel_objects();
     test.connect(connections)?;
@@ -90,7 +85,6 @@ fn hold_connections(checkpoint: Checkpoint) -> Result {
     let alone = test.time_round_trips(checkpoint.size(20_000, 100))?.clone();
     let crowded = test.echo(checkpoint.size(1_000_000, 2_000))?;
     let report = test.stop()?;
-    // ANCHOR_END: load_test
     print_bytes("in the server's process", report.bytes_per_session);
     print_bytes("in the kernel, for each end", kernel);
 

@@ -78,7 +78,6 @@ impl Counters {
         self.failed.fetch_add(1, Ordering::Release);
     }
 
-    // ANCHOR: snapshot
     pub(super) fn snapshot(&self) -> DispatcherStats {
         let rejected = self.rejected.load(Ordering::Acquire);
         let completed = self.completed.load(Ordering::Acquire);
@@ -86,5 +85,4 @@ impl Counters {
         let submitted = self.submitted.load(Ordering::Relaxed);
         DispatcherStats { submitted, rejected, completed, failed }
     }
-    // ANCHOR_END: snapshot
 }

@@ -60,7 +60,6 @@ impl<F: FnOnce(u64)> Rest<F> {
     }
 }
 
-// ANCHOR: rest
 impl<F: FnOnce(u64)> Drop for Rest<F> {
     fn drop(&mut self) {
         if let Some(turn) = self.0.take() {
@@ -68,4 +67,3 @@ impl<F: FnOnce(u64)> Drop for Rest<F> {
         }
     }
 }
-// ANCHOR_END: rest

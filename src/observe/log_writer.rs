@@ -39,7 +39,6 @@ impl LogWriter {
         batch_delay: Duration,
         on_progress: impl Fn(),
     ) -> io::Result<()> {
-        // ANCHOR: run
         let mut batch = Vec::new();
         while log.queue.pop_batch(&mut batch, BATCH) {
             self.write_batch(log, &batch);
@@ -49,7 +48,6 @@ impl LogWriter {
             }
         }
         self.write_batch(log, &[]);
-        // ANCHOR_END: run
         let closed = guarded(|| {
             drop(self.output);
             Ok(())

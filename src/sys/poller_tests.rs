@@ -247,7 +247,6 @@ mod reporting {
     }
 
     #[test]
-    // ANCHOR: fin
     fn a_fin_right_behind_the_data_is_not_missed() {
         let mut fixture = Fixture::new();
         let (mut stream, mut peer) = fixture.pair(1);
@@ -255,7 +254,6 @@ mod reporting {
         peer.shutdown(Shutdown::Write).unwrap();
         assert_eq!(fixture.read_to_end(1, &mut stream).unwrap(), b"last words");
     }
-    // ANCHOR_END: fin
 
     #[test]
     fn a_reset_reaches_a_waiting_reader() {

@@ -52,12 +52,10 @@ pub fn set_option<T>(fd: BorrowedFd<'_>, level: c_int, name: c_int, value: T) ->
     check(|| unsafe { setsockopt(fd.as_raw_fd(), level, name, value, size) }).map(drop)
 }
 
-// ANCHOR: bind_to
 fn bind_to(socket: BorrowedFd<'_>, address: &RawAddress) -> io::Result<()> {
     // SAFETY: the pointer is to `length` bytes, which the kernel only reads.
     check(|| unsafe { bind(socket.as_raw_fd(), address.as_ptr(), address.length) }).map(drop)
 }
-// ANCHOR_END: bind_to
 
 /// A socket that accepts connections.
 #[derive(Debug)]

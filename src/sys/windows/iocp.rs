@@ -84,7 +84,6 @@ impl Poller {
     /// Sleeps until there are events, [`wake`](Self::wake) is called or `timeout` passes, and appends
     /// the sockets' events to `events`. `None` waits for ever. The wait can end a little early, so
     /// the caller works out the time left.
-    // ANCHOR: wait
     pub fn wait(&self, events: &mut Vec<Event>, timeout: Option<Duration>) -> io::Result<()> {
         let mut batch = [const { MaybeUninit::uninit() }; BATCH];
         for packet in self.0.dequeue(&mut batch, timeout)? {
@@ -96,7 +95,6 @@ impl Poller {
         }
         Ok(())
     }
-    // ANCHOR_END: wait
 
     /// Ends the current wait, or the next one if none is under way.
     pub fn wake(&self) {

@@ -76,7 +76,6 @@ impl Registration {
         self.port.post(self.token);
     }
 
-    // ANCHOR: cancel
     /// Gives up the socket's operations. Call it just before the socket is closed: closing with a
     /// receive under way can turn a FIN into a reset.
     pub fn cancel(&self, tickets: impl IntoIterator<Item = Ticket>) {
@@ -85,7 +84,6 @@ impl Registration {
         unsafe { CancelIoEx(ptr::without_provenance_mut(self.socket as usize), ptr::null()) };
         tickets.into_iter().for_each(|ticket| self.abandon(ticket));
     }
-    // ANCHOR_END: cancel
 }
 
 /// The registration of a socket that must have one by now.

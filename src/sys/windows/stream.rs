@@ -160,7 +160,6 @@ impl Stream {
         self.socket.local_addr()
     }
 
-    // ANCHOR: await_input
     /// Starts a receive of no bytes, unless one is under way. It ends when a read would not block:
     /// at once, if data or the FIN has come in the meantime.
     fn await_input(&mut self) {
@@ -173,7 +172,6 @@ impl Stream {
             });
         }
     }
-    // ANCHOR_END: await_input
 
     /// Sends without blocking, [`MOST_OFFERED`] bytes at a time, until the socket is full or
     /// nothing is left. Returns how much it took.
@@ -269,7 +267,6 @@ impl Write for Stream {
     }
 
     /// Takes 1,024 slices at most. Offer no more, or a short write may not mean a full socket.
-    // ANCHOR: write
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
         self.finish_sending()?;
         let slices = &slices[..slices.len().min(MOST_SLICES)];
@@ -281,7 +278,6 @@ impl Write for Stream {
         }
         Ok(taken)
     }
-    // ANCHOR_END: write
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())

@@ -63,7 +63,6 @@ impl Machine {
         })
     }
 
-    // ANCHOR: budget
     /// How many sockets one process can hold. Each worker needs a poller, a waker and a timer.
     fn sockets_per_process(&self) -> u64 {
         self.open_files.saturating_sub(SPARE_FILES + 3 * self.threads)
@@ -81,7 +80,6 @@ impl Machine {
         let offset = index / (self.ports / 4).max(1) % self.addresses;
         (self.addresses > 1).then(|| (u32::from(Ipv4Addr::LOCALHOST) + offset as u32).into())
     }
-    // ANCHOR_END: budget
 
     /// The ceiling for `stress`, which can spread over several processes.
     pub fn ceiling_for_stress(&self) -> Ceiling {

@@ -68,7 +68,6 @@ impl BotHandler {
         self.send_more(session);
     }
 
-    // ANCHOR: send_more
     /// Fills the window, and ends the batch when nothing is left to send or to wait for.
     fn send_more(&mut self, session: &mut Session) {
         let Some(Batch { round, frames_left, .. }) = &mut self.batch else { return };
@@ -85,7 +84,6 @@ impl BotHandler {
             self.batch = None;
         }
     }
-    // ANCHOR_END: send_more
 
     fn note_proven(&mut self) {
         if !std::mem::replace(&mut self.proven, true) {

@@ -133,7 +133,6 @@ pub(super) fn serve_requests(mut act: impl FnMut(&[&str]) -> Result) -> Result {
         process::exit(1);
     }));
 
-    // ANCHOR: orphan
     // On a thread of its own, so that the end is noticed even in the middle of a request.
     let (sender, requests) = mpsc::channel();
     thread::Builder::new().spawn(move || {
@@ -141,7 +140,6 @@ pub(super) fn serve_requests(mut act: impl FnMut(&[&str]) -> Result) -> Result {
             io::stdin().lines().map_while(io::Result::ok).try_for_each(|line| sender.send(line));
         process::exit(0);
     })?;
-    // ANCHOR_END: orphan
 
     for request in requests {
         act(&request.split(' ').collect::<Vec<_>>())?;

@@ -38,7 +38,6 @@ impl Handler for ArenaHandler {
         session.send("welcome to the arena: start with `name NAME`, or ask for `help`");
     }
 
-    // ANCHOR: on_frame
     fn on_frame(&mut self, session: &mut Session, line: &[u8]) {
         if self.arena.has_failed() {
             return session.close();
@@ -50,7 +49,6 @@ impl Handler for ArenaHandler {
             session.send(format!("error {reason}"));
         }
     }
-    // ANCHOR_END: on_frame
 
     fn on_oversize(&mut self, session: &mut Session) {
         self.limit_rate(session);

@@ -17,7 +17,6 @@ use crate::cli::{Error, Result};
 const FLUSH_TIME: Duration = Duration::from_secs(1);
 
 /// Opens the store in `data`, so that its failure stops `service`, and that service's stop flushes it.
-// ANCHOR: open
 pub fn open_store(
     service: &NetworkService,
     data: &Path,
@@ -32,7 +31,6 @@ pub fn open_store(
     service.flush_on_stop(move |left| Ok(flushed.stop(left.max(FLUSH_TIME))?))?;
     Ok(store)
 }
-// ANCHOR_END: open
 
 pub fn log_panics(logger: &Logger) -> PanicHook {
     let logger = logger.clone();

@@ -89,7 +89,6 @@ impl ScoreStore {
 }
 
 impl Journal for ScoreStore {
-    // ANCHOR: record
     fn record(&self, event: Event, then: Job) -> bool {
         let (task, committed, queued) =
             (event.to_task(), Arc::clone(&self.committed), Instant::now());
@@ -101,7 +100,6 @@ impl Journal for ScoreStore {
         };
         self.queue.enqueue(task, on_durable).is_ok()
     }
-    // ANCHOR_END: record
 
     fn after_all(&self, then: Job) {
         // A refusal or a failure drops `then`, as the trait promises.

@@ -39,7 +39,6 @@ impl Scores {
         self.in_rooms.get(&(room.clone(), player.clone())).copied().unwrap_or_default()
     }
 
-    // ANCHOR: apply
     pub fn apply(&mut self, event: &Event) {
         match event {
             Event::Hit { attacker, victim, hp } => {
@@ -58,7 +57,6 @@ impl Scores {
             Event::Kill { room, killer, victim } => self.count_kill(room, killer, victim),
         }
     }
-    // ANCHOR_END: apply
 
     fn count_kill(&mut self, room: &Name, killer: &Option<Name>, victim: &Option<Name>) {
         if let Some(killer) = killer {
