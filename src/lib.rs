@@ -51,6 +51,14 @@ pub mod sync;
 
 pub mod model;
 
+// The command's tests include this file too, so it knows the library by its name.
+#[cfg(test)]
+mod contract;
+#[cfg(test)]
+mod contract_tests;
+#[cfg(test)]
+extern crate self as strandline;
+
 mod unwind;
 
 #[doc(hidden)]

@@ -4,7 +4,8 @@
 
 /// A generator of random numbers (SplitMix64).
 #[derive(Default)]
-pub(crate) struct Dice {
+#[doc(hidden)]
+pub struct Dice {
     state: u64,
     /// One decision in this many may be a preemption.
     odds: usize,

@@ -122,7 +122,8 @@ mod litmus_tests;
 mod stand_in_tests;
 
 pub use condvar::{Condvar, WaitTimeoutResult};
-pub(crate) use dice::Dice;
+#[doc(hidden)]
+pub use dice::Dice;
 pub use explorer::{Explorer, check};
 pub use failure::Failure;
 pub use mutex::{Mutex, MutexGuard};

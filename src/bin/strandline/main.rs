@@ -15,6 +15,9 @@ mod load;
 mod course;
 
 #[cfg(test)]
+#[path = "../../contract.rs"]
+mod contract;
+#[cfg(test)]
 #[path = "../../store/scratch.rs"]
 mod scratch;
 
@@ -64,7 +67,7 @@ fn main() -> ExitCode {
 /// Runs one command line, given without the program's name.
 fn run(words: &[String]) -> Result {
     let Some((name, rest)) = words.split_first() else {
-        return Output::Stdout.result(overview());
+        return Output::Stdout.result(course::standing()?.unwrap_or_else(overview));
     };
     match (name.to_lowercase().as_str(), rest) {
         ("--version" | "-v" | "version", _) => arguments::print_version(),

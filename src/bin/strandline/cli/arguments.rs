@@ -14,7 +14,8 @@ pub struct Command {
     /// The word that picks it.
     pub name: &'static str,
     /// The words that it takes besides flags, as the help shows them: `"ADDR"`, `"[N]"` or `""`.
-    /// Those in square brackets may be left out. If it ends in `[-- COMMAND...]`, the words after
+    /// Those in square brackets may be left out, and `[N...]` is any number.
+    /// If it ends in `[-- COMMAND...]`, the words after
     /// `--` are another program's.
     pub operands: &'static str,
     /// One line, for the list of commands.
@@ -65,6 +66,11 @@ impl Arguments {
     /// The words after `--`.
     pub fn command(&self) -> &[String] {
         &self.command
+    }
+
+    /// All the words that are no flags.
+    pub fn operands(&self) -> &[String] {
+        &self.operands
     }
 
     /// Whether `flag` was given.
@@ -171,7 +177,8 @@ impl Command {
     fn check_operands(&self, given: &[String]) -> Result {
         let expected: Vec<&str> =
             self.operands.trim_end_matches(TRAILING).split_whitespace().collect();
-        match (given.get(expected.len()), expected.get(given.len())) {
+        let is_open = self.operands.ends_with("N...]");
+        match (given.get(expected.len()).filter(|_| !is_open), expected.get(given.len())) {
             // It may be a URL with a password in it.
             (Some(extra), _) if extra.contains('@') => {
                 Err(self.misuse("there is one word too many; is there a space in a list?".into()))

@@ -7,12 +7,12 @@ use std::time::Duration;
 use super::chapter::{Chapter, Step};
 use super::checkout::Checkout;
 use super::edit::{self, Mistake};
-use super::file::{Filter, Text};
+use super::file::{File, Filter, Text, module_of};
 use super::grade::{Grader, Outcome, TIME_LIMIT, Until};
 use super::hidden::HiddenMistakes;
 use super::merge::{can_merge, merge};
 use super::staging::StagingArea;
-use super::{exercise, notes};
+use super::{contract, exercise, notes};
 use crate::cli::{Error, Result};
 
 /// For code that should pass. A busy machine must not be able to fail it.
@@ -37,6 +37,7 @@ impl Audit<'_> {
     pub fn run(&self, steps: bool) -> (usize, usize) {
         self.note(self.matches_its_source());
         self.note(self.has_its_notes());
+        self.note(self.quotes_its_contract());
         let mistakes = self.note(self.mistakes()).unwrap_or_default();
         if !self.chapter.is_here() {
             return (0, 0);
@@ -76,6 +77,39 @@ impl Audit<'_> {
         ensure(!notes::stretch(self.checkout, self.chapter)?.is_empty(), "stretch.md is empty")
     }
 
+    fn quotes_its_contract(&self) -> Result {
+        let unquoted = contract::unquoted(self.checkout, self.chapter)?;
+        let problem = "no test quotes these sentences of the contract: test each, or strike it out";
+        ensure(
+            unquoted.is_empty() || !self.chapter.is_quoted,
+            format!("{problem}\n{}", unquoted.join("\n")),
+        )
+    }
+
+    /// All the tests of the chapter's files, whether or not a step has them.
+    fn tests_of_its_files(&self) -> Vec<Filter> {
+        let beside = |file: &File| {
+            let tests = file.reference.replace(".rs", "_tests.rs");
+            self.checkout.root.join(&tests).is_file().then(|| Filter::parse(&module_of(&tests)))
+        };
+        self.chapter.files_here().filter_map(beside).chain(self.chapter.filters()).collect()
+    }
+
+    fn grades_by_every_test(&self, grader: &Grader) -> Result {
+        let (graded, all) =
+            (grader.names(&self.chapter.filters()), grader.names(&self.tests_of_its_files()));
+        let left_out: Vec<&str> = all.difference(&graded).map(|name| name.as_str()).collect();
+        ensure(
+            left_out.is_empty() || !self.chapter.is_quoted,
+            format!("these tests belong to no step\n{}", left_out.join("\n")),
+        )?;
+        let is_generated = graded.iter().any(|name| name.contains("generated"));
+        ensure(
+            is_generated || !self.chapter.is_quoted,
+            "none of its tests is generated, as such a test's name says",
+        )
+    }
+
     fn mistakes(&self) -> Result<Vec<Mistake>> {
         let path = self.chapter.path("mistakes.ini");
         let mistakes = edit::parse_mistakes(&path, &self.checkout.read(&path)?)?;
@@ -97,7 +131,7 @@ impl Audit<'_> {
         }
 
         let mut grader =
-            match Grader::build(self.staging, &merged, &self.chapter.filters(), GENEROUS)? {
+            match Grader::build(self.staging, &merged, &self.tests_of_its_files(), GENEROUS)? {
                 Ok(grader) => grader,
                 // Separate builds show which of them does not compile.
                 Err(_) => {
@@ -105,6 +139,7 @@ impl Audit<'_> {
                     self.build("the reference", &references, GENEROUS)?
                 }
             };
+        self.note(self.grades_by_every_test(&grader));
         let mut tests = all_pass("the reference", self.grade(&grader, &self.chapter.steps)?)?;
         let mut verdicts = Vec::new();
         for (wrong, number) in together.iter().zip(1..) {
@@ -176,7 +211,7 @@ impl Audit<'_> {
     }
 
     fn build(&self, what: &str, texts: &[Text], limit: Duration) -> Result<Grader<'_>> {
-        Grader::build(self.staging, texts, &self.chapter.filters(), limit)?
+        Grader::build(self.staging, texts, &self.tests_of_its_files(), limit)?
             .map_err(|error| Error::failure(format!("{what} does not compile\n{error}")))
     }
 }

@@ -44,7 +44,7 @@ pub fn mine_folder(root: &Path) -> Result<PathBuf> {
     Ok(Path::new(&json_string(rest)).join("mine"))
 }
 
-fn cargo() -> Command {
+pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
 }
 

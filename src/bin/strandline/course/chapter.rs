@@ -14,6 +14,10 @@ pub struct Chapter {
     /// `03_job_queue`.
     pub folder: String,
     pub title: String,
+    /// "optional" or "elective", if the course does not need it.
+    pub track: Option<String>,
+    /// Whether its tests quote its contract.
+    pub is_quoted: bool,
     /// Goes up by one with each change after which a solved file may no longer pass.
     pub revision: u32,
     /// The names of files that were part of an earlier revision.
@@ -77,12 +81,14 @@ impl Chapter {
                 ("version", _) => return Err(line.error("this runner reads version 1 only")),
                 ("title", _) => self.title = value.to_owned(),
                 ("explored", answer @ ("yes" | "no")) => self.explored = answer == "yes",
+                ("track", track @ ("optional" | "elective")) => self.track = Some(track.to_owned()),
+                ("contract", "quoted") => self.is_quoted = true,
                 ("revision", number) => {
                     self.revision = number.parse().map_err(|_| line.error("expected a number"))?;
                 }
                 ("retired", _) => self.retired.extend(list(value)),
                 _ => {
-                    let keys = "version, title, revision, retired or `explored = yes|no`";
+                    let keys = "version, title, revision, retired, `track = optional|elective` or `explored = yes|no`";
                     return Err(line.error(format!("expected {keys}")));
                 }
             }

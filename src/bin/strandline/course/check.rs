@@ -13,16 +13,17 @@ use crate::cli::{Arguments, Command, Error, Flag, Result};
 
 pub const CHECK: Command = Command {
     name: "check",
-    operands: "[N]",
+    operands: "[N...]",
     summary: "Grade an exercise",
-    details: "N is a chapter's number, folder or file. Without it, the chapter is the one whose \
-              folder\nyou are in, or else the first that is still to do. Exits 0 if every test passes.",
+    details: "N is a chapter's number, folder or file. Without any, the chapter is the one whose \
+              folder\nyou are in, or else the one that you are at. Exits 0 if every test passes.",
     flags: &[
         Flag::switch("--all", "Grade every chapter"),
         Flag::value("--from", "DIR", "Grade the exercise files in a student's folder"),
         Flag::value("--class", "DIR", "Grade each student's folder in DIR, and print marks as CSV"),
         Flag::switch("--json", "Run every test, and print the results as JSON"),
         TIME_LIMIT_FLAG,
+        Flag::value("--mistake", "TITLE", "Grade the known mistake whose title begins so"),
     ],
     run,
 };
@@ -33,6 +34,7 @@ fn run(arguments: &Arguments) -> Result {
     let checker = Checker {
         checkout: &checkout,
         from: arguments.text("--from").map(PathBuf::from),
+        mistake: arguments.text("--mistake"),
         limit: time_limit(arguments)?,
         until: if json { Until::End } else { Until::FirstFailure },
     };
@@ -45,12 +47,19 @@ fn run(arguments: &Arguments) -> Result {
     if class.is_some() && (json || checker.from.is_some()) {
         return Err(Error::usage("--class goes with neither --from nor --json"));
     }
-    let all = all || (class.is_some() && arguments.operand(0).is_none());
-    let chapters = match (arguments.operand(0), all) {
-        (Some(_), true) => return Err(Error::usage("give a chapter or --all, not both")),
-        (None, true) => checkout.chapters.iter().filter(|chapter| chapter.is_here()).collect(),
-        (name, false) => vec![chosen(&checkout, name)?],
+    let all = all || (class.is_some() && arguments.operands().is_empty());
+    let mut chapters = match (arguments.operands(), all) {
+        ([], true) => checkout.chapters.iter().filter(|chapter| chapter.is_here()).collect(),
+        (_, true) => return Err(Error::usage("give chapters or --all, not both")),
+        ([], false) => vec![chosen(&checkout, None)?],
+        (names, false) => {
+            let names = names.iter().flat_map(|name| name.split_terminator(','));
+            names.map(|name| chosen(&checkout, Some(name))).collect::<Result<_>>()?
+        }
     };
+    chapters.sort_by_key(|chapter| chapter.number);
+    chapters.dedup_by_key(|chapter| chapter.number);
+    let is_list = all || chapters.len() > 1;
     if let Some(class) = class {
         return marks::print_table(&checker, Path::new(class), &chapters);
     }
@@ -61,7 +70,7 @@ fn run(arguments: &Arguments) -> Result {
         passed += usize::from(grade.passed());
         if json {
             entries.push(grade.json(chapter));
-        } else if all {
+        } else if is_list {
             Output::Stdout.result(grade.in_brief(chapter))?;
         } else {
             Output::Stdout.result(checker.describe(chapter, &grade))?;
@@ -69,7 +78,7 @@ fn run(arguments: &Arguments) -> Result {
     }
     if json {
         Output::Stdout.result(report::array(&entries))?;
-    } else if all {
+    } else if is_list {
         Output::Stdout.result(format!("{passed} of {} chapters passed", chapters.len()))?;
     }
     if passed == chapters.len() { Ok(()) } else { Err(Error::silent()) }
@@ -89,7 +98,7 @@ pub fn chosen<'a>(checkout: &'a Checkout, name: Option<&str>) -> Result<&'a Chap
     let chapter = match (name, checkout.chapter_here()) {
         (Some(name), _) => named(checkout, name)?,
         (None, Some(chapter)) => chapter,
-        (None, None) => Progress::load(checkout)?.next_open(0).ok_or_else(|| {
+        (None, None) => Progress::load(checkout)?.current().ok_or_else(|| {
             Error::usage("every exercise is done").advise("Name a chapter to go back to it.")
         })?,
     };

@@ -7,25 +7,30 @@ use std::time::Duration;
 use super::chapter::Chapter;
 use super::checkout::{Checkout, read_text, submitted};
 use super::file::{File, Text};
-use super::grade::{Grader, Outcome, Until};
+use super::grade::{Grader, Outcome, Until, is_todo};
 use super::hidden::HiddenMistakes;
 use super::progress::Progress;
 use super::report::{Grade, screenful};
 use super::staging::StagingArea;
-use super::{notes, practice, revision, unexplored};
-use crate::cli::Result;
+use super::{contract, edit, notes, practice, revision, unexplored};
 use crate::cli::terminal::{Colour, Output, ProgressBar};
+use crate::cli::{Error, Result};
 
 pub struct Checker<'a> {
     pub checkout: &'a Checkout,
     /// A student's folder. Without one, the files are the checkout's and progress is kept.
     pub from: Option<PathBuf>,
+    /// The beginning of the title of a known mistake, which is then graded in place of any files.
+    pub mistake: Option<&'a str>,
     pub limit: Duration,
     pub until: Until,
 }
 
 impl Checker<'_> {
     pub fn grade(&self, chapter: &Chapter) -> Result<Grade> {
+        if let Some(title) = self.mistake {
+            return self.test(chapter, &self.with_mistake(chapter, title)?);
+        }
         let work = chapter.files_here().map(|file| self.read(chapter, file));
         let (grade, work) = match work.collect::<std::result::Result<Vec<_>, _>>() {
             Ok(work) => (self.test(chapter, &work)?, work),
@@ -53,11 +58,11 @@ impl Checker<'_> {
         if let (Grade::Tested(_), false, Some(older)) =
             (grade, grade.passed(), self.older_files(chapter))
         {
-            text += &format!("\n{older}");
+            text += &format!("\n\n{older}");
         }
         if !grade.passed() && self.from.is_none() {
-            let files: Vec<&str> = chapter.files_here().map(|file| &*file.exercise).collect();
-            text += &format!("\nEdit {}\nRead {}", files.join(", "), chapter.page());
+            let (files, page) = (self.files_to_edit(chapter, grade).join(", "), chapter.page());
+            text += &format!("\n\nEdit {files}\nRead {page}");
             text += &format!(", or ask for a hint: cargo run -- hint {}", chapter.number);
         }
         if grade.passed() && self.from.is_none() {
@@ -68,6 +73,42 @@ impl Checker<'_> {
             }
         }
         text
+    }
+
+    /// The files that the first failure is about, or else those of the step that it is in.
+    fn files_to_edit<'a>(&self, chapter: &'a Chapter, grade: &Grade) -> Vec<&'a str> {
+        let why = grade.first_failure().and_then(|it| it.failure.as_deref()).unwrap_or_default();
+        let step = grade.open_step().map(|index| &chapter.steps[index]);
+        let is_named =
+            |file: &File| (step.is_none() || is_todo(why)) && why.contains(&file.exercise);
+        let is_of_step = |file: &File| {
+            let Some(step) = step else { return false };
+            let source = self.checkout.read(&file.reference).unwrap_or_default();
+            let tests = format!("::{}_tests", file.name().trim_end_matches(".rs"));
+            step.file.as_deref() == Some(file.name())
+                || !contract::cut_items(step, file, &source).is_empty()
+                || (step.cut.is_empty() && step.tests.iter().any(|it| it.prefix.contains(&tests)))
+        };
+        let choices: [&dyn Fn(&File) -> bool; 3] =
+            [&is_named, &is_of_step, &|file| !chapter.holds_tests(file)];
+        let files = choices.map(|is_it| {
+            chapter.files_here().filter(|file| is_it(file)).map(|it| &*it.exercise).collect()
+        });
+        files.into_iter().find(|files: &Vec<_>| !files.is_empty()).unwrap_or_default()
+    }
+
+    /// The references, with the known mistake whose title begins with `title`.
+    fn with_mistake<'a>(&self, chapter: &'a Chapter, title: &str) -> Result<Vec<Text<'a>>> {
+        let path = chapter.path("mistakes.ini");
+        let mistakes = edit::parse_mistakes(&path, &self.checkout.read(&path)?)?;
+        let mistake =
+            mistakes.iter().find(|it| it.name.to_lowercase().starts_with(&title.to_lowercase()));
+        let mistake =
+            mistake.ok_or_else(|| Error::usage(format!("{path} has no mistake {title:?}")))?;
+        let mut texts = self.checkout.references(chapter)?;
+        edit::apply(&mistake.edits, &mut texts)?;
+        texts.retain(|text| text.file.is_here());
+        Ok(texts)
     }
 
     /// Names the files that are from an older revision, and tells a learner what to do about them.
@@ -158,8 +199,13 @@ impl Checker<'_> {
                 }
             };
             let mut failed = false;
-            for why in outcomes.iter_mut().filter_map(|outcome| outcome.failure.as_mut()) {
+            for Outcome { name, failure } in &mut outcomes {
+                let Some(why) = failure else { continue };
                 (*why, failed) = (self.for_learner(chapter, built, why), true);
+                let sentences = contract::of_test(self.checkout, &step.tests, name).join(" ");
+                if !sentences.is_empty() && !is_todo(why) && !why.contains("breaks the contract") {
+                    *why = format!("this test checks the contract: \"{sentences}\"\n{why}");
+                }
                 if grader.page.is_some() && why.contains("STRANDLINE_REPLAY=") && page.exists() {
                     *why += &format!("\nTo step through it, open {} in a browser.", page.display());
                 }

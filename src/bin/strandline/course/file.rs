@@ -83,3 +83,9 @@ impl Filter {
         Self { target: target.map(String::from), prefix: prefix.unwrap_or(entry).to_owned() }
     }
 }
+
+/// The path of the module that is in the file at `path`, within the library or the command.
+pub fn module_of(path: &str) -> String {
+    let path = path.trim_start_matches("src/bin/strandline/").trim_start_matches("src/");
+    path.trim_end_matches(".rs").replace('/', "::")
+}

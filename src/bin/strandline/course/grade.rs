@@ -1,7 +1,7 @@
 //! Builds some version of a chapter's files, runs the chapter's tests on it, and says what
 //! happened.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -24,6 +24,9 @@ pub fn time_limit(arguments: &Arguments) -> Result<Duration> {
         limit => Ok(limit.unwrap_or(TIME_LIMIT)),
     }
 }
+
+/// How the failure of a test that met a `todo!` begins.
+pub const REACHED: &str = "it reached the todo!";
 
 /// One test's result, or that of a condition for running any.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,12 +91,12 @@ impl<'a> Grader<'a> {
         Ok(Ok(grader))
     }
 
-    /// How many tests `filters` select.
-    pub fn count(&self, filters: &[Filter]) -> usize {
+    /// The names of the tests that `filters` select.
+    pub fn names(&self, filters: &[Filter]) -> BTreeSet<&String> {
         let selected = filters.iter().flat_map(|Filter { target, prefix }| {
             self.programs[target].1.iter().filter(move |name| name.starts_with(prefix))
         });
-        selected.collect::<HashSet<_>>().len()
+        selected.collect()
     }
 
     /// Runs the tests in `filters`, one at a time, so that their order and timing are repeatable.
@@ -173,6 +176,11 @@ fn explain(end: End, output: &str, limit: Duration) -> Option<String> {
     Some(format!("{cause}\n{said}").trim_end().to_owned())
 }
 
+/// Whether a test's `failure` is only that the code is not written yet.
+pub fn is_todo(failure: &str) -> bool {
+    failure.starts_with(REACHED)
+}
+
 /// Says which `todo!` the panic message in `output` came from.
 pub fn todo_reached(output: &str) -> String {
     let (before, after) = output.split_once(TODO).unwrap_or_default();
@@ -181,7 +189,7 @@ pub fn todo_reached(output: &str) -> String {
     let place = before.rsplit_once(" at ").and_then(|(_, rest)| rest.lines().next());
     let place = place.map(|place| format!(" at {}", place.trim_end_matches([':', ' '])));
     let note = if note.is_empty() { String::new() } else { format!(" ({note})") };
-    format!("it reached the todo!{}{note}", place.unwrap_or_default())
+    format!("{REACHED}{}{note}", place.unwrap_or_default())
 }
 
 /// `output` without the test harness's own lines, and with panics introduced briefly.

@@ -54,7 +54,7 @@ impl HiddenMistakes {
         let accepts = |failure| vec![Outcome { name: "accepts_the_engine".to_owned(), failure }];
         let texts = [tests.clone(), Text { file: &self.subject, text: self.source.clone() }];
         let mut grader = match Grader::build(staging, &texts, &step.tests, limit)? {
-            Ok(grader) if grader.count(&step.tests) > 0 => grader,
+            Ok(grader) if !grader.names(&step.tests).is_empty() => grader,
             Ok(_) => return Ok(accepts(Some(format!("{} has no #[test]", tests.file.reference)))),
             Err(error) => return Ok(accepts(Some(format!("it does not compile\n{error}")))),
         };

@@ -1,4 +1,4 @@
-//! Copies into the book's pages the code that they show, so that they read whole without a build.
+//! Copies into the book's pages the code and the output that they show, so that they read whole without a build.
 //!
 //! Invariant: what follows a marker depends on the source alone, so `verify` can tell a stale page.
 //! book/src/writing.md describes the markers.
@@ -20,16 +20,23 @@ pub struct Stale {
     pub text: String,
 }
 
-pub fn stale_pages(checkout: &Checkout) -> Result<Vec<Stale>> {
+/// Outputs are left as they are unless `with_outputs`, since their programs take a minute to run.
+pub fn stale_pages(checkout: &Checkout, with_outputs: bool) -> Result<Vec<Stale>> {
     if !checkout.root.join(PAGES).is_dir() {
         return Ok(Vec::new());
     }
     let (levels, mut stale) = (plain_levels(checkout)?, Vec::new());
-    for name in names_in(&checkout.root.join(PAGES))?.iter().filter(|name| name.ends_with(".md")) {
-        let path = format!("{PAGES}/{name}");
+    let mut names = names_in(&checkout.root.join(PAGES))?;
+    names.retain(|name| name.ends_with(".md"));
+    let run = |command: &str| output_of(checkout, command);
+    let sources = Sources {
+        file: &|path| checkout.read(path),
+        level: &levels,
+        output: with_outputs.then_some(&run),
+    };
+    for path in names.iter().map(|name| format!("{PAGES}/{name}")).chain(["README.md".into()]) {
         let page = checkout.read(&path)?;
-        let text = fill(&page, &|path| checkout.read(path), &levels)
-            .map_err(|why| Error::failure(format!("{path}: {why}")))?;
+        let text = fill(&page, &sources).map_err(|why| Error::failure(format!("{path}: {why}")))?;
         stale.extend((text != page).then_some(Stale { path, text }));
     }
     Ok(stale)
@@ -50,27 +57,43 @@ fn plain_levels(checkout: &Checkout) -> Result<impl Fn(&str) -> Result<String>> 
     })
 }
 
+/// What `cargo run WORDS` prints on stdout, whatever its exit status. All that follows `--mistake`
+/// is one word.
+fn output_of(checkout: &Checkout, words: &str) -> Result<String> {
+    let (words, title) = words.split_once(" --mistake ").unwrap_or((words, ""));
+    let mut command = cargo::cargo();
+    command.current_dir(&checkout.root).args(["run", "--quiet"]).args(words.split_whitespace());
+    command.args((!title.is_empty()).then(|| format!("--mistake={title}")));
+    let output = cargo::output(command.env("NO_COLOR", "1"))?;
+    Ok(String::from_utf8_lossy(&output.stdout).replace("\r\n", "\n"))
+}
+
 type Lookup<'a> = &'a dyn Fn(&str) -> Result<String>;
 
+/// What the markers stand for.
+pub struct Sources<'a> {
+    pub file: Lookup<'a>,
+    pub level: Lookup<'a>,
+    pub output: Option<Lookup<'a>>,
+}
+
 /// `page` with what each marker stands for after it. Markers inside other code blocks are examples.
-pub fn fill(page: &str, source: Lookup, level: Lookup) -> Result<String> {
+pub fn fill(page: &str, sources: &Sources) -> Result<String> {
     let (mut filled, mut lines) = (String::new(), page.lines());
     while let Some(line) = lines.next() {
         filled += &format!("{line}\n");
-        if let Some(parts) = marker(line, "listing") {
+        if let Some(code) = block_for(line, sources)? {
             let opening = lines.next().unwrap_or_default();
             let fence = fence_of(opening).ok_or_else(|| unclosed(line, "a code block"))?;
             lines
                 .find(|line| line.trim() == fence)
                 .ok_or_else(|| unclosed(line, "a whole block"))?;
-            let parts = parts.split_whitespace().map(|part| excerpt(part, source));
-            let code = parts.collect::<Result<Vec<_>>>()?.join("\n\n");
             let longest = code.lines().filter_map(fence_of).map(str::len).max();
             let (fence, language) = ("`".repeat(longest.unwrap_or(2) + 1), &opening[fence.len()..]);
             filled += &format!("{fence}{language}\n{code}\n{fence}\n");
         } else if let Some(name) = marker(line, "level") {
             lines.find(|line| *line == END_OF_LEVEL).ok_or_else(|| unclosed(line, END_OF_LEVEL))?;
-            filled += &format!("\n{}\n\n{END_OF_LEVEL}\n", level(name)?.trim());
+            filled += &format!("\n{}\n\n{END_OF_LEVEL}\n", (sources.level)(name)?.trim());
         } else if let Some(fence) = fence_of(line) {
             for line in lines.by_ref() {
                 filled += &format!("{line}\n");
@@ -81,6 +104,36 @@ pub fn fill(page: &str, source: Lookup, level: Lookup) -> Result<String> {
         }
     }
     Ok(filled)
+}
+
+/// What belongs in the code block after `line`, if that is a marker.
+fn block_for(line: &str, sources: &Sources) -> Result<Option<String>> {
+    if let Some(parts) = marker(line, "listing") {
+        let parts = parts.split_whitespace().map(|part| excerpt(part, sources.file));
+        return Ok(Some(parts.collect::<Result<Vec<_>>>()?.join("\n\n")));
+    }
+    let Some((words, run)) = marker(line, "output").zip(sources.output) else { return Ok(None) };
+    let mut parts = words.split(" | ");
+    let output = run(parts.next().unwrap_or_default())?;
+    let mut lines = output.lines();
+    // Each further part is `FIRST .. LAST`: the beginnings of the first and last line to show.
+    let stretch = |part: &str| {
+        let (first, last) = part.split_once(" .. ").unwrap_or((part, part));
+        let mut shown = Vec::new();
+        for line in lines.by_ref().skip_while(|line| !line.trim_start().starts_with(first)) {
+            shown.push(line);
+            if line.trim_start().starts_with(last) {
+                return Ok(shown.join("\n"));
+            }
+        }
+        Err(Error::failure(format!("the output has no lines `{part}`:\n{output}")))
+    };
+    let stretches = parts.map(stretch).collect::<Result<Vec<_>>>()?;
+    Ok(Some(if stretches.is_empty() {
+        output.trim_end().into()
+    } else {
+        stretches.join("\n...\n")
+    }))
 }
 
 fn marker<'a>(line: &'a str, kind: &str) -> Option<&'a str> {

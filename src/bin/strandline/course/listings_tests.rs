@@ -1,4 +1,4 @@
-use super::listings::fill;
+use super::listings::{Sources, fill};
 use crate::cli::{Error, Result};
 
 const SOURCE: &str = "\
@@ -21,7 +21,11 @@ fn filled(page: &str) -> Result<String> {
         "a.md" => Ok("```sh\nls\n```\n".to_owned()),
         _ => Err(Error::failure(format!("no {path}"))),
     };
-    fill(page, &source, &|name| Ok(format!("| {name} |\n")))
+    let (level, output) = (
+        |name: &str| Ok(format!("| {name} |\n")),
+        |words: &str| Ok(format!("{words}\n a\nb\nc\nd\n")),
+    );
+    fill(page, &Sources { file: &source, level: &level, output: Some(&output) })
 }
 
 #[test]
@@ -37,6 +41,8 @@ fn whatever_follows_a_marker_is_replaced_and_then_stays() {
             "```rust\n```\n",
             "```rust\ngo();\n\nstop();\n\nfn push() {\n    go();\n\n    stop();\n}\n```\n",
         ),
+        ("<!-- output: -- list -->\n", "```text\n```\n", "```text\n-- list\n a\nb\nc\nd\n```\n"),
+        ("<!-- output: -- list | a .. b | d -->\n", "```\n```\n", "```\n a\nb\n...\nd\n```\n"),
         ("<!-- listing: a.md -->\n", "```text\n```\n", "````text\n```sh\nls\n```\n````\n"),
         (
             "<!-- level: race -->\n",
@@ -61,6 +67,7 @@ fn a_marker_in_a_code_block_is_only_an_example() {
 fn a_marker_that_cannot_be_filled_is_named_and_takes_no_text_with_it() {
     for (page, cause) in [
         ("<!-- listing: a.rs:pus -->\n```\n```\n", "a.rs must have one `ANCHOR: pus`"),
+        ("<!-- output: -- list | b .. a -->\n```\n```\n", "the output has no lines `b .. a`"),
         ("<!-- listing: b.rs -->\n```\n```\n", "no b.rs"),
         ("<!-- listing: a.rs -->\nProse.\n", "a code block must follow <!-- listing: a.rs"),
         ("<!-- listing: a.rs -->\n```\nProse.\n", "a whole block must follow"),

@@ -62,7 +62,7 @@ fn count_tests(checker: &Checker, chapter: &Chapter) -> Result<usize> {
     let (staging, filters) = (StagingArea::open(checker.checkout, 0)?, chapter.filters());
     let grader = Grader::build(&staging, &[], &filters, checker.limit)?
         .map_err(|error| Error::failure(format!("the engine does not compile\n{error}")))?;
-    let mut count = grader.count(&filters);
+    let mut count = grader.names(&filters).len();
     for subject in chapter.steps.iter().flat_map(|step| &step.subject) {
         count += HiddenMistakes::read(checker.checkout, chapter, subject)?.outcomes();
     }

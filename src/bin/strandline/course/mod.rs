@@ -17,6 +17,7 @@ mod saves;
 mod sections;
 
 // Reading and rewriting Rust.
+mod contract;
 mod exercise;
 mod outline;
 mod unexplored;
@@ -57,6 +58,7 @@ mod listings_tests;
 mod unexplored_tests;
 
 use crate::cli::Command;
+pub use study::standing;
 
 /// The course's commands, in the order that a learner meets them.
 pub const COMMANDS: &[Command] = &[

@@ -8,6 +8,7 @@ use std::io::{ErrorKind, Write};
 
 use super::chapter::Chapter;
 use super::checkout::{Checkout, read_text};
+use super::exercise::is_untouched;
 use super::file::Text;
 use super::fingerprint::fingerprint;
 use crate::cli::{Error, Result};
@@ -52,10 +53,21 @@ impl<'a> Progress<'a> {
         if self.get(chapter, "passed") == Some(&current) { Status::Done } else { Status::Todo }
     }
 
-    /// The first chapter still to do from number `from` on, or failing that before it.
+    /// The first chapter still to do from number `from` on, or failing that before it. One that the
+    /// course does not need comes after all those that it does.
     pub fn next_open(&self, from: u32) -> Option<&'a Chapter> {
         let open = self.checkout.chapters.iter().filter(|it| self.status(it) == Status::Todo);
-        open.min_by_key(|chapter| (chapter.number < from, chapter.number))
+        open.min_by_key(|chapter| (chapter.track.is_some(), chapter.number < from, chapter.number))
+    }
+
+    /// The chapter that the learner is at: the first that they have begun and not passed, or else
+    /// the first that is still to do.
+    pub fn current(&self) -> Option<&'a Chapter> {
+        let is_begun = |chapter: &&Chapter| {
+            let mut texts = chapter.files_here().flat_map(|it| self.checkout.read(&it.exercise));
+            self.status(chapter) == Status::Todo && texts.any(|text| !is_untouched(&text))
+        };
+        self.checkout.chapters.iter().find(is_begun).or_else(|| self.next_open(0))
     }
 
     /// Notes the texts that passed, or that the chapter has just failed.

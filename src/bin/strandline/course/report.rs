@@ -3,7 +3,7 @@
 use strandline::json::quoted;
 
 use super::chapter::Chapter;
-use super::grade::Outcome;
+use super::grade::{Outcome, REACHED, is_todo};
 use crate::cli::terminal::{Colour, Output, printable};
 
 /// A failure's text is cut to this many lines. The explorer's longest table fits.
@@ -36,26 +36,29 @@ impl Grade {
         self.first_failure().is_none()
     }
 
-    /// The first failure, then and then how far the steps got.
+    /// The index of the first step that has not passed, if any was tested.
+    pub fn open_step(&self) -> Option<usize> {
+        let Self::Tested(steps) = self else { return None };
+        steps.iter().position(|tests| tests.iter().any(|test| test.failure.is_some()))
+    }
+
+    /// How far the steps got, and then what stands in the way.
     pub fn in_full(&self, chapter: &Chapter) -> String {
         let paint = |colour, text: &str| Output::Stdout.paint(colour, text);
-        let mut text = String::new();
-        if let Some(Outcome { name, failure: Some(why) }) = self.first_failure() {
-            let heading = if matches!(self, Self::Tested(_)) { name } else { "" };
-            let gap = if heading.is_empty() { "" } else { "\n" };
-            let why: Vec<String> = why.lines().map(printable).collect();
-            text +=
-                &format!("{} {heading}{gap}{}\n\n", paint(Colour::Red, "FAILED"), why.join("\n"));
-        }
-        text += &paint(Colour::Bold, &format!("Chapter {}: {}", chapter.number, chapter.title));
+        let failure =
+            self.first_failure().map(|it| (&it.name, it.failure.as_deref().unwrap_or_default()));
+        // A step that has no bodies to write is handed out failing, so that is no fault either.
+        let is_unwritten = failure.is_some_and(|(_, why)| is_todo(why));
+        let is_open = |index: usize| is_unwritten || chapter.steps[index].cut.is_empty();
+        let mut text =
+            paint(Colour::Bold, &format!("Chapter {}: {}", chapter.number, chapter.title));
         let reached = if let Self::Tested(steps) = self { &steps[..] } else { &[] };
         for (index, step) in chapter.steps.iter().enumerate() {
-            let mark = match reached.get(index) {
-                None => paint(Colour::Dim, "to do "),
-                Some(tests) if tests.iter().all(|test| test.failure.is_none()) => {
-                    paint(Colour::Green, "passed")
-                }
-                Some(_) => paint(Colour::Red, "failed"),
+            let mark = match (index < reached.len(), self.open_step() == Some(index)) {
+                (false, _) => paint(Colour::Dim, "to do "),
+                (true, false) => paint(Colour::Green, "passed"),
+                (true, true) if is_open(index) => paint(Colour::Yellow, "to do "),
+                (true, true) => paint(Colour::Red, "failed"),
             };
             text += &format!("\n  {mark}  {}. {}", index + 1, step.title);
             if let Some([_accepts, mistakes @ ..]) = reached.get(index).map(Vec::as_slice)
@@ -66,7 +69,16 @@ impl Grade {
                 text += &format!(": caught {caught} of {} mistakes", mistakes.len());
             }
         }
-        text
+        let Some((name, why)) = failure else { return text };
+        let why = why.lines().map(printable).collect::<Vec<_>>().join("\n");
+        text + &match self.open_step() {
+            None => format!("\n\n{} {why}", paint(Colour::Red, "FAILED")),
+            Some(_) if is_unwritten => {
+                format!("\n\n{}", why.replacen(REACHED, "Next, replace the todo!", 1))
+            }
+            Some(index) if is_open(index) => format!("\n\nNext, make {name} pass:\n{why}"),
+            Some(_) => format!("\n\n{} {name}\n{why}", paint(Colour::Red, "FAILED")),
+        }
     }
 
     /// One line, for a list of chapters.
@@ -75,6 +87,10 @@ impl Grade {
             None => (Colour::Green, "passed", format!("{} tests", self.outcomes().len())),
             Some(Outcome { failure: Some(why), .. }) if matches!(self, Self::Refused(_)) => {
                 (Colour::Red, "failed", printable(why.lines().next().unwrap_or_default()))
+            }
+            Some(Outcome { failure: Some(why), .. }) if is_todo(why) => {
+                let done = self.open_step().unwrap_or_default();
+                (Colour::Dim, "to do ", format!("{done} of {} steps", chapter.steps.len()))
             }
             Some(test) => {
                 (Colour::Red, "failed", test.name.rsplit(':').next().unwrap_or_default().into())

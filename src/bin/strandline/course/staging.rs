@@ -14,7 +14,7 @@ use std::process::Command;
 
 use super::cargo::{self, Build};
 use super::checkout::{Checkout, names_in};
-use super::file::{COMMAND, Filter};
+use super::file::{COMMAND, Filter, module_of};
 use crate::cli::terminal::Output;
 use crate::cli::{Error, Result};
 
@@ -141,14 +141,12 @@ fn read_tree(root: &Path, path: &str, files: &mut Files) -> Result {
 
 /// Empties each `src/**/*_tests.rs` that no filter reaches and no remaining file imports from.
 fn empty_unused_tests(files: &mut Files, filters: &[Filter]) {
-    let module = |path: &str| {
-        let path = path.trim_start_matches("src/bin/strandline/").trim_start_matches("src/");
-        path.trim_end_matches(".rs").replace('/', "::")
-    };
-    let name = |path: &str| module(path).rsplit(':').next().unwrap_or_default().to_owned();
+    let name = |path: &str| module_of(path).rsplit(':').next().unwrap_or_default().to_owned();
     let is_reached = |path: &str| {
         let mut prefixes = filters.iter().map(|it| &it.prefix);
-        prefixes.any(|prefix| module(path).starts_with(prefix) || prefix.starts_with(&module(path)))
+        prefixes.any(|prefix| {
+            module_of(path).starts_with(prefix) || prefix.starts_with(&module_of(path))
+        })
     };
     let is_test = |path: &str| path.starts_with("src/") && path.ends_with("_tests.rs");
     let (mut unused, mut to_read): (Vec<String>, Vec<String>) =

@@ -65,26 +65,42 @@ fn list(arguments: &Arguments) -> Result {
     if arguments.has("--json") {
         return Output::Stdout.result(array(&rows.map(json).collect::<Vec<_>>()));
     }
-    let (mut text, mut done, mut possible) = (String::new(), 0, 0);
-    for (Chapter { number, folder, title, .. }, status) in rows {
+    let mut text = String::new();
+    for (Chapter { number, folder, title, track, .. }, status) in rows {
         let colour = if status == Status::Done { Colour::Green } else { Colour::Dim };
         let mark = Output::Stdout.paint(colour, format!("{:<8}", word(status)));
-        text += &format!("{number:>2}  {mark}  {folder:<16} {title}\n");
-        done += usize::from(status == Status::Done);
-        possible += usize::from(status != Status::OtherOs);
+        let track = track.as_ref().map(|track| format!(" ({track})")).unwrap_or_default();
+        text += &format!("{number:>2}  {mark}  {folder:<16} {title}{track}\n");
     }
-    let bar = Output::Stdout.paint(Colour::Green, "#".repeat(done)) + &".".repeat(possible - done);
-    text += &format!("\n{}\n", practice::table(&checkout, &progress));
-    text += &format!("\n[{bar}] {done} of {possible} done");
-    for chapter in checkout.chapters.iter().filter(|it| progress.status(it) == Status::Todo) {
-        if let Some(explanation) = revision::explanation(chapter, &checkout.root) {
-            text += &format!("\n\n{explanation}\n");
-        }
+    let (practice, summary) =
+        (practice::table(&checkout, &progress), summary(&checkout, &progress));
+    Output::Stdout.result(format!("{text}\n{practice}\n\n{summary}"))
+}
+
+/// Where the learner is and what to do next, if this process runs in a checkout.
+pub fn standing() -> Result<Option<String>> {
+    let Ok(checkout) = Checkout::here() else { return Ok(None) };
+    let summary = summary(&checkout, &Progress::load(&checkout)?);
+    let more = "`cargo run -- list` shows every chapter, and `cargo run -- --help` every command.";
+    Ok(Some(format!("{summary}\n\n{more}")))
+}
+
+fn summary(checkout: &Checkout, progress: &Progress) -> String {
+    let with = |status| checkout.chapters.iter().filter(move |it| progress.status(it) == status);
+    let (done, open) = (with(Status::Done).count(), with(Status::Todo).count());
+    let bar = Output::Stdout.paint(Colour::Green, "#".repeat(done)) + &".".repeat(open);
+    let mut text = format!("[{bar}] {done} of {} done", done + open);
+    for explanation in with(Status::Todo).filter_map(|it| revision::explanation(it, &checkout.root))
+    {
+        text += &format!("\n\n{explanation}\n");
     }
-    if let Some(next) = progress.next_open(0) {
-        text += &format!("\n{}\n  then  cargo run -- check {}", introduction(next), next.number);
+    if let Some(last) = with(Status::Done).next_back() {
+        text += &practice::opened_by(checkout, last.number);
     }
-    Output::Stdout.result(text)
+    if let Some(next) = progress.current() {
+        text += &format!("\n\n{}\n  then  cargo run -- check {}", introduction(next), next.number);
+    }
+    text
 }
 
 fn json((chapter, status): (&Chapter, Status)) -> String {

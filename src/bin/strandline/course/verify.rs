@@ -64,7 +64,9 @@ fn generate(arguments: &Arguments) -> Result {
         }
     }
     if arguments.operand(0).is_none() {
-        for listings::Stale { path, text } in listings::stale_pages(&checkout)? {
+        for listings::Stale { path, text } in
+            listings::stale_pages(&checkout, !arguments.has("--book"))?
+        {
             let written = fs::write(checkout.root.join(&path), text);
             written.map_err(|why| Error::cannot(format!("write {path}"), &why))?;
             Output::Stdout.result(path)?;
@@ -82,7 +84,11 @@ fn verify(arguments: &Arguments) -> Result {
         return super::practice::verify(&checkout, arguments);
     }
     let chapters = selection(&checkout, arguments)?;
-    let of_book = if arguments.operand(0).is_none() { verify_book(&checkout) } else { 0 };
+    let of_book = if arguments.operand(0).is_none() {
+        verify_book(&checkout, !arguments.has("--book"))
+    } else {
+        0
+    };
     let (problems, rejected) = verify_chapters(&checkout, &chapters, arguments.has("--steps"))?;
     match of_book + problems {
         0 if chapters.is_empty() => Ok(()),
@@ -92,11 +98,11 @@ fn verify(arguments: &Arguments) -> Result {
 }
 
 /// Prints a verdict on the book's listings, and returns how many problems it had.
-fn verify_book(checkout: &Checkout) -> usize {
+fn verify_book(checkout: &Checkout, with_outputs: bool) -> usize {
     let outdated = |page: &listings::Stale| {
-        Error::failure(format!("{} is out of date: `generate --book` renews it", page.path))
+        Error::failure(format!("{} is out of date: `generate` renews it", page.path))
     };
-    let problems = listings::stale_pages(checkout)
+    let problems = listings::stale_pages(checkout, with_outputs)
         .map_or_else(|error| vec![error], |pages| pages.iter().map(outdated).collect());
     announce("the book", &problems, "its listings match their source")
 }

@@ -29,7 +29,8 @@ fn run(arguments: &Arguments) -> Result {
         return watched;
     }
     let limit = time_limit(arguments)?;
-    let checker = Checker { checkout, from: None, limit, until: Until::FirstFailure };
+    let checker =
+        Checker { checkout, from: None, mistake: None, limit, until: Until::FirstFailure };
     let mut chapter = check::chosen(checkout, arguments.operand(0))?;
     // Made first, so that a save during the grading is graded next.
     let mut saves = Saves::under(paths(checkout, chapter));

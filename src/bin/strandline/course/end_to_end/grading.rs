@@ -13,14 +13,34 @@ fn solution(body: &str) -> String {
 #[test]
 fn a_chapter_is_done_while_its_file_is_the_one_that_passed() {
     let course = Course::new("done");
-    course.expect("check", 1, &format!("reached the todo! at {EXERCISE}:"));
+    course.expect("check", 1, &format!("Next, replace the todo! at {EXERCISE}:"));
     course.write(EXERCISE, &solution("n + n"));
     course.expect("check 1", 0, "Triple it.");
     course.expect("list", 0, "1 of 1 done");
     course.write(EXERCISE, &solution("n + 2"));
     course.expect("list", 0, "0 of 1 done");
     let said = course.expect("check 1", 1, "book/src/ch01_double.md");
-    assert!(said.starts_with("FAILED double_tests::of_three\n"), "{said}");
+    assert!(said.contains("  failed  1. Double\n\nFAILED double_tests::of_three\n"), "{said}");
+    assert!(said.contains("this test checks the contract: \"It gives twice `n`.\""), "{said}");
+}
+
+#[test]
+fn a_right_step_is_answered_with_a_pass_and_the_next_is_still_to_do() {
+    const MANIFEST: &str = "exercises/01_double/exercise.ini";
+    let course = Course::new("steps");
+    let step = "\n[file src/half.rs]\n[step Halve]\ncut = half\ntests = half_tests";
+    course.write(MANIFEST, &(course.read(MANIFEST) + step));
+    course.write("src/lib.rs", &(course.read("src/lib.rs") + "pub mod half; mod half_tests;"));
+    course.write("src/half.rs", "pub fn half(n: u32) -> u32 {\n    n / 2\n}\n");
+    course.write("src/half_tests.rs", "#[test] fn of_4() { assert_eq!(crate::half::half(4), 2) }");
+    course.expect("generate 1", 0, "half.rs");
+    course.write(EXERCISE, &solution("n + n"));
+    let said = course.expect("check 1", 1, "Twice\n  passed  1. Double\n  to do   2. Halve\n");
+    assert!(said.starts_with("Chapter 1") && !said.to_lowercase().contains("fail"), "{said}");
+    assert!(said.contains("\nEdit exercises/01_double/half.rs\n"), "{said}");
+    course.write(EXERCISE, &solution("n"));
+    course.expect("check 1", 1, &format!("\nEdit {EXERCISE}\n"));
+    course.expect("check 1 --mistake square", 1, "left: 9");
 }
 
 #[test]
@@ -67,7 +87,7 @@ fn a_students_files_are_graded_by_this_checkouts_tests_and_change_nothing_here()
     let said = course.expect("check 1 --from cy", 1, "double.rs:3");
     assert!(!said.contains("exercises") && !said.contains("hint"), "{said}");
     course.write("bo/double.rs", &solution("n << 1"));
-    course.expect("check 1 --from bo", 0, "All 2 tests passed");
+    course.expect("check 1 --from bo", 0, "All 3 tests passed");
     course.expect("check 1 --from chapters", 1, "double.rs is missing");
     course.expect("check 1 --from nobody", 2, "needs a folder");
     course.expect("list", 0, "0 of 1 done");
@@ -80,12 +100,18 @@ fn a_class_is_graded_into_one_table() {
     course.write("class/=1+1/double.rs", &solution("n * n"));
     course.write("class/Lovelace, Ada/01_double/double.rs", &solution("n + n"));
     course.write("class/bo/double.rs", &solution("n +"));
-    let table = r#"student,chapter 1 (of 2),total (of 2),notes
+    let table = r#"student,chapter 1 (of 3),total (of 3),notes
 "'=1+1",1,1,""
-"Lovelace, Ada",2,2,""
+"Lovelace, Ada",3,3,""
 "bo",0,0,"chapter 1: it does not compile"
 "#;
     assert_eq!(course.expect("check --class class", 0, ""), table);
+    for chapter in ["03_again", "04_more"] {
+        let manifest = course.read("exercises/01_double/exercise.ini");
+        course.write(&format!("exercises/{chapter}/exercise.ini"), &manifest);
+    }
+    let header = "student,chapter 1 (of 3),chapter 4 (of 3),total (of 6),notes\n\"'=1+1\",1,1,2,";
+    course.expect("check 1 4 --class class", 0, header);
     course.expect("check 1 --class class/bo", 2, "no student's folder");
 }
 
@@ -119,7 +145,7 @@ fn a_learners_tests_must_accept_the_engine_and_catch_each_hidden_mistake() {
         course.expect("check 1", status, said);
     }
     course.write("class/ada/double.rs", &solution("n + n"));
-    course.expect("check 1 --class class", 0, "(of 5),notes\n\"ada\",2,2,");
+    course.expect("check 1 --class class", 0, "(of 6),notes\n\"ada\",3,3,");
 }
 
 #[test]
@@ -127,10 +153,10 @@ fn work_on_an_older_revision_is_recognised_and_kept() {
     const MANIFEST: &str = "exercises/01_double/exercise.ini";
     let course = Course::new("revision");
     course.write(EXERCISE, &solution("n + n"));
-    course.expect("check 1", 0, "All 2 tests passed");
+    course.expect("check 1", 0, "All 3 tests passed");
     course.write(MANIFEST, &format!("revision = 2\nretired = half.rs\n{}", course.read(MANIFEST)));
     assert!(course.expect("list", 0, "0 of 1 done").contains("revision 1, now 2"));
-    course.expect("check 1", 0, "All 2 tests passed");
+    course.expect("check 1", 0, "All 3 tests passed");
     assert!(!course.expect("list", 0, "1 of 1 done").contains("revision"));
 
     let old = "pub fn twice(n: u32) -> u32 { n + n }";
@@ -146,7 +172,7 @@ fn work_on_an_older_revision_is_recognised_and_kept() {
     assert_eq!(course.read("exercises/01_double/double.kept-1.rs"), old);
     assert_eq!(course.read("exercises/01_double/half.kept-1.rs"), "my work");
     assert!(course.read(EXERCISE).contains("\n// Revision: 2\n"));
-    assert!(!course.expect("check 1", 1, "reached the todo!").contains("reset"));
+    assert!(!course.expect("check 1", 1, "replace the todo!").contains("reset"));
 }
 
 #[test]
@@ -219,8 +245,20 @@ fn verify_passes_a_sound_exercise_and_names_each_flaw_of_an_unsound_one() {
     course.write("exercises/01_double/mistakes.ini", &mistakes);
     course.write("src/lib.rs", &course.read("src/lib.rs").replace("mine-01", "mine-02"));
     course.write(EXERCISE, "my work");
-    let said = course.expect("verify 1", 1, "problems found: 4");
-    for flaw in ["\"Square\" passes", "\"Add\" does not compile", "not swap", "been worked on"] {
+    course
+        .write("src/double.rs", &course.read("src/double.rs").replace("`n`.", "`n`. It is quick."));
+    let manifest = course.read("exercises/01_double/exercise.ini");
+    let manifest = manifest.replace("= double_tests", "= double_tests::of_t");
+    course.write("exercises/01_double/exercise.ini", &manifest);
+    let said = course.expect("verify 1", 1, "problems found: 6");
+    for flaw in [
+        "strike it out\n    It is quick.\n",
+        "no step\n    double_tests::or_generated\n",
+        "\"Square\" passes",
+        "\"Add\" does not compile",
+        "not swap",
+        "been worked on",
+    ] {
         assert!(said.contains(flaw), "{said}");
     }
     assert_eq!(course.read(EXERCISE), "my work");

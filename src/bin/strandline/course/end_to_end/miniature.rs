@@ -35,11 +35,13 @@ mod double_tests;
 mod unrelated_tests;
 "#,
     ),
-    ("src/double.rs", "//! Doubles.\n\npub fn double(n: u32) -> u32 {\n    n * 2\n}\n"),
+    ("src/double.rs", "//! Doubles.\n\n/// It gives twice `n`.\npub fn double(n: u32) -> u32 {\n    n * 2\n}\n"),
     (
         "src/double_tests.rs",
-        "#[test] fn of_three() { assert_eq!(crate::double::double(3), 6) }
-         #[test] fn of_two() { assert_eq!(crate::double::double(2), 4) }",
+        "/// It gives twice `n`.
+         #[test] fn of_three() { assert_eq!(crate::double::double(3), 6) }
+         #[test] fn of_two() { assert_eq!(crate::double::double(2), 4) }
+         #[test] fn or_generated() { (0..9).for_each(|n| assert!(crate::double::double(n) == n + n)) }",
     ),
     ("src/unrelated_tests.rs", "compile_error!(\"only the chapter's tests are built\");"),
     ("src/foreign.rs", "//! For another system.\n\npub fn nothing() {}\n"),
@@ -54,7 +56,7 @@ mod unrelated_tests;
     ),
     (
         "exercises/01_double/exercise.ini",
-        "version = 1\ntitle = Twice\nexplored = yes\n[file src/double.rs]
+        "version = 1\ntitle = Twice\ncontract = quoted\nexplored = yes\n[file src/double.rs]
          [step Double]\ncut = double\ntests = double_tests",
     ),
     (
@@ -115,7 +117,7 @@ impl Drop for Course {
 
 pub fn command(folder: &Path, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_strandline"));
-    command.current_dir(folder).args(line.split(' ')).env_remove("CARGO_TARGET_DIR");
+    command.current_dir(folder).args(line.split_whitespace()).env_remove("CARGO_TARGET_DIR");
     command
 }
 

@@ -57,3 +57,17 @@ fn reset_and_generate_keep_every_version_that_was_worked_on() {
     assert_eq!(course.read("exercises/01_double/double.kept-2.rs"), "second try");
     assert_eq!(course.read(EXERCISE), fresh);
 }
+
+#[test]
+fn with_no_command_it_says_what_is_next_in_a_checkout_and_lists_the_commands_elsewhere() {
+    let course = Course::new("standing");
+    let manifest = course.read("exercises/01_double/exercise.ini");
+    course.write("exercises/03_again/exercise.ini", &manifest);
+    course.expect("generate 3", 0, "");
+    course.expect("", 0, &format!("0 of 2 done\n\nNext is chapter 1: Twice\n  read  book/src/ch01_double.md\n  edit  {EXERCISE}"));
+    course.write("exercises/01_double/exercise.ini", &format!("track = optional\n{manifest}"));
+    course.expect("", 0, "Next is chapter 3");
+    course.write(EXERCISE, "begun");
+    course.expect("", 0, "Next is chapter 1");
+    expect_in(course.root.parent().unwrap(), "", 0, "Usage: strandline COMMAND");
+}
