@@ -1,5 +1,5 @@
-use super::values_tests::Dice;
 use super::{Arguments, Command, Flag, Result, values};
+use crate::contract::generate;
 
 const LOAD: Command = Command {
     name: "load",
@@ -20,29 +20,27 @@ fn parse(line: &str) -> Result<Arguments> {
 
 #[test]
 fn order_spelling_and_letter_case_of_flags_make_no_difference() {
-    let mut dice = Dice(4);
-    for _ in 0..300 {
+    generate(300, |case| {
         let mut parts = vec![
-            dice.pick(&["--threads 4", "--threads=4", "--THREADS 4"]),
-            dice.pick(&["--log A=b.log", "--log=A=b.log"]),
-            dice.pick(&["--json", "--Json"]),
+            case.pick(&["--threads 4", "--threads=4", "--THREADS 4"]),
+            case.pick(&["--log A=b.log", "--log=A=b.log"]),
+            case.pick(&["--json", "--Json"]),
             "9000",
         ];
-        let shuffled: Vec<_> = (1..=4).rev().map(|left| parts.remove(dice.below(left))).collect();
+        let shuffled: Vec<_> = (1..=4).rev().map(|left| parts.remove(case.below(left))).collect();
         let arguments = parse(&shuffled.join(" ")).unwrap();
         assert_eq!(arguments.value("--threads", values::count), Ok(Some(4)));
         assert_eq!(arguments.text("--log"), Some("A=b.log"));
         assert!(arguments.has("--json"));
         assert_eq!((arguments.operand(0), arguments.operand(1)), (Some("9000"), None));
-    }
+    });
 }
 
 #[test]
 fn any_line_is_either_wrong_use_or_has_every_word_accounted_for() {
     let words = ["--threads", "--log", "--json", "--json=", "--", "-", "=", "é", "a", "--é=é"];
-    let mut dice = Dice(5);
-    for _ in 0..3000 {
-        let line: Vec<&str> = (0..dice.below(6)).map(|_| dice.pick(&words)).collect();
+    generate(3000, |case| {
+        let line: Vec<&str> = (0..case.below(6)).map(|_| case.pick(&words)).collect();
         match parse(&line.join(" ")) {
             Err(error) => assert_eq!(error.status(), 2),
             Ok(found) => {
@@ -51,7 +49,7 @@ fn any_line_is_either_wrong_use_or_has_every_word_accounted_for() {
                 assert_eq!(operands + 2 * values + usize::from(found.has("--json")), line.len());
             }
         }
-    }
+    });
 }
 
 #[test]

@@ -14,7 +14,7 @@ mod terminal_tests;
 #[cfg(test)]
 mod url_tests;
 #[cfg(test)]
-pub mod values_tests;
+mod values_tests;
 
 use std::process::ExitCode;
 use std::thread;

@@ -2,53 +2,38 @@ use std::time::Duration;
 
 use super::terminal::grouped;
 use super::values::{address, count, count_up_to, duration, one_of, size};
+use crate::contract::{Case, generate};
 
-/// A seeded source of test cases.
-pub struct Dice(pub u64);
-
-impl Dice {
-    pub fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (self.0 >> 33) as usize % bound
-    }
-
-    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-
-    /// `text` as someone might type it, or a script might read it from a file.
-    fn roughen(&mut self, text: &str) -> String {
-        let text = if self.below(2) == 0 { text.to_uppercase() } else { text.to_owned() };
-        format!("{}{text}{}", self.pick(&["", " ", "\u{feff}"]), self.pick(&["", " ", "\r\n"]))
-    }
+/// `text` as someone might type it, or a script might read it from a file.
+fn roughen(case: &mut Case, text: &str) -> String {
+    let text = if case.one_in(2) { text.to_uppercase() } else { text.to_owned() };
+    format!("{}{text}{}", case.pick(&["", " ", "\u{feff}"]), case.pick(&["", " ", "\r\n"]))
 }
 
 #[test]
 fn every_spelling_of_a_count_gives_that_count() {
-    let mut dice = Dice(1);
-    for _ in 0..500 {
-        let number = 1 + dice.below(50_000_000);
+    generate(500, |case| {
+        let number = 1 + case.below(50_000_000);
         let commas = grouped(number as u64);
         let thousands = format!("{}.{:03}k", number / 1000, number % 1000);
         for text in [number.to_string(), commas.replace(',', "_"), commas, thousands] {
-            assert_eq!(count(&dice.roughen(&text)), Ok(number), "{text}");
+            assert_eq!(count(&roughen(case, &text)), Ok(number), "{text}");
         }
-    }
+    });
 }
 
 #[test]
 fn every_unit_multiplies_exactly() {
-    let mut dice = Dice(2);
-    for _ in 0..500 {
-        let (number, gap) = (1 + dice.below(100_000), dice.pick(&["", " "]));
-        let (unit, bytes) = dice.pick(&[("", 1), ("kB", 1000), ("KiB", 1 << 10), ("MiB", 1 << 20)]);
-        assert_eq!(size(&dice.roughen(&format!("{number}{gap}{unit}"))), Ok(number * bytes));
+    generate(500, |case| {
+        let (number, gap) = (1 + case.below(100_000), case.pick(&["", " "]));
+        let (unit, bytes) = case.pick(&[("", 1), ("kB", 1000), ("KiB", 1 << 10), ("MiB", 1 << 20)]);
+        assert_eq!(size(&roughen(case, &format!("{number}{gap}{unit}"))), Ok(number * bytes));
 
-        let (unit, millis) = dice.pick(&[("", 1000), ("ms", 1), ("s", 1000), ("m", 60_000)]);
+        let (unit, millis) = case.pick(&[("", 1000), ("ms", 1), ("s", 1000), ("m", 60_000)]);
         let text = format!("{}.{}{gap}{unit}", number / 10, number % 10);
         let exact = Duration::from_millis(number as u64 * millis) / 10;
-        assert_eq!(duration(&dice.roughen(&text)), Ok(exact), "{text}");
-    }
+        assert_eq!(duration(&roughen(case, &text)), Ok(exact), "{text}");
+    });
 }
 
 #[test]
@@ -74,12 +59,11 @@ fn a_number_out_of_range_is_told_which_end_it_passed() {
 #[test]
 fn no_text_makes_a_reader_panic_and_nothing_without_a_digit_is_a_number() {
     let pieces = ["0", "7", "99999999999999999999", ".", ",", "_", " ", "-", "k", "gib", "µs", "İ"];
-    let mut dice = Dice(3);
-    for _ in 0..3000 {
-        let text: String = (0..dice.below(7)).map(|_| dice.pick(&pieces)).collect();
+    generate(3000, |case| {
+        let text: String = (0..case.below(7)).map(|_| case.pick(&pieces)).collect();
         let accepted = count(&text).is_ok() | size(&text).is_ok() | duration(&text).is_ok();
         assert!(!accepted || text.contains(|c: char| c.is_ascii_digit()), "{text:?}");
-    }
+    });
 }
 
 #[test]

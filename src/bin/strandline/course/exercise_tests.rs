@@ -2,7 +2,7 @@ use super::chapter::Chapter;
 use super::file::Text;
 use super::{edit, exercise, notes, outline, report, unexplored};
 use crate::cli::Result;
-use crate::cli::values_tests::Dice;
+use crate::contract;
 
 const SOURCE: &str = r##"//! A stack.
 
@@ -146,9 +146,8 @@ fn half_written_rust_is_read_without_a_panic_and_keeps_its_positions() {
         "fn ", "impl ", "use ", "std", "::", "{", "}", "(", "]", "#[", "#!", ";", "\"", "'",
         "r#\"", "\\", "/*", "*/", "//", "\n", "é", " as ", "self", ",", "const ", "<", "*",
     ];
-    let mut dice = Dice(7);
-    for _ in 0..2000 {
-        let source: String = (0..dice.below(14)).map(|_| dice.pick(&parts)).collect();
+    contract::generate(2000, |case| {
+        let source: String = (0..case.below(14)).map(|_| case.pick(&parts)).collect();
         let line_ends = |text: &str| text.match_indices('\n').map(|it| it.0).collect::<Vec<_>>();
         let code = outline::code_only(&source);
         assert_eq!((code.len(), line_ends(&code)), (source.len(), line_ends(&source)));
@@ -156,7 +155,7 @@ fn half_written_rust_is_read_without_a_panic_and_keeps_its_positions() {
             outline::items(&source).iter().all(|item| source.get(item.whole.clone()).is_some())
         );
         assert_eq!(unexplored::first(&source, &source), None);
-    }
+    });
 }
 
 #[test]

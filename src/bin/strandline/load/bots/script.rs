@@ -3,6 +3,8 @@
 //! Invariant: every line is the answer that is due, or a notification that agrees with the bot's
 //! own score.
 
+use strandline::explore::Dice;
+
 use crate::servers::scores::table::{FULL_HP, Score};
 
 /// How many bots share a room.
@@ -16,7 +18,7 @@ pub struct BotScript {
     run: String,
     id: u64,
     name: String,
-    random_state: u64,
+    dice: Dice,
     /// `None` before the first session.
     score: Option<Score>,
     /// The requests made in this session, and how many it is to have.
@@ -36,7 +38,16 @@ pub enum LineKind {
 impl BotScript {
     pub fn new(run: &str, id: u64) -> Self {
         let (run, name, due) = (run.to_owned(), format!("{run}-{id}"), Vec::new());
-        Self { run, id, name, random_state: id, score: None, asked: 0, session_length: 0, due }
+        Self {
+            run,
+            id,
+            name,
+            dice: Dice::new(id, 0),
+            score: None,
+            asked: 0,
+            session_length: 0,
+            due,
+        }
     }
 
     pub fn begin_session(&mut self) {
@@ -122,9 +133,7 @@ impl BotScript {
 
     /// A seeded number below `bound`.
     pub fn random_below(&mut self, bound: u64) -> u64 {
-        self.random_state =
-            self.random_state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (self.random_state >> 33) % bound
+        self.dice.below(bound as usize) as u64
     }
 }
 

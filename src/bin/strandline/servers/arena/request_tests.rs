@@ -1,5 +1,7 @@
 //! Lines as people and their tools send them, and lines that nobody should.
 
+use strandline::explore::Dice;
+
 use super::request::{COMMANDS, Request};
 use crate::servers::scores::name::Name;
 
@@ -12,11 +14,9 @@ fn parse(line: &str) -> Result<Option<Request>, String> {
 }
 
 /// Seeded numbers below a bound.
-fn dice(mut state: u64) -> impl FnMut(usize) -> usize {
-    move |bound| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % bound
-    }
+fn dice(seed: u64) -> impl FnMut(usize) -> usize {
+    let mut dice = Dice::new(seed, 0);
+    move |bound| dice.below(bound)
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What telnet clients send, cut into reads at every size.
 
+use strandline::explore::Dice;
 use strandline::net::{Codec, Decoded, Lines};
 
 use super::telnet::TelnetLines;
@@ -56,11 +57,8 @@ fn bytes_that_are_no_command_are_left_for_the_parser_to_refuse() {
 
 #[test]
 fn any_bytes_give_the_same_lines_however_they_are_cut() {
-    let mut state = 18_u64;
-    let mut byte = || {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        b"\xff\xff\xfb\xfa\xf0\r\r\0\na"[(state >> 33) as usize % 10]
-    };
+    let mut dice = Dice::new(18, 0);
+    let mut byte = || b"\xff\xff\xfb\xfa\xf0\r\r\0\na"[dice.below(10)];
     for _ in 0..200 {
         let wire: Vec<u8> = (0..30).map(|_| byte()).collect();
         for size in [1, 2, 7] {

@@ -9,7 +9,6 @@ pub mod input_queue;
 mod map;
 pub mod movement;
 pub mod pilot;
-mod random;
 pub mod ship;
 #[cfg(not(feature = "mine-22"))]
 pub mod world;

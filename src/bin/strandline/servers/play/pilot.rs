@@ -3,10 +3,11 @@
 //! It sees snapshots and answers with inputs, as a person does, so it can do nothing that a person
 //! cannot. The room's own bots and those of `strandline bots` are both flown by it.
 
+use strandline::explore::Dice;
+
 use super::geometry::Vector;
 use super::map::{self, PICKUPS, Pickup, TILE};
 use super::movement::{FULL_STICK, Input};
-use super::random::Random;
 use super::ship::Slot;
 use super::snapshot::{ShipView, Snapshot};
 
@@ -18,28 +19,28 @@ const CIRCLING_RANGE: i32 = 4 * TILE;
 const QUARTER_TURN: i8 = 64;
 /// How far its aim can turn in a tick, and by how much it may be off. These make it beatable.
 const TURN_RATE: i8 = 4;
-const AIM_ERROR: u32 = 9;
+const AIM_ERROR: usize = 9;
 
 pub struct Pilot {
-    random: Random,
+    dice: Dice,
     /// The last input, which the next one mostly repeats.
     input: Input,
     wanted_aim: u8,
     /// Which way it goes round enemies and walls: 1 or -1.
     side: i8,
     /// Ticks until it looks at the field again. This is its reaction time.
-    wait: u32,
+    wait: usize,
 }
 
 impl Pilot {
     pub fn new(seed: u64) -> Self {
-        Self { random: Random::new(seed), input: Input::default(), wanted_aim: 0, side: 1, wait: 0 }
+        Self { dice: Dice::new(seed, 0), input: Input::default(), wanted_aim: 0, side: 1, wait: 0 }
     }
 
     /// The next input for the ship in `slot`.
     pub fn steer(&mut self, slot: Slot, snapshot: &Snapshot) -> Input {
         if self.wait == 0 {
-            self.wait = 10 + self.random.below(10);
+            self.wait = 10 + self.dice.below(10);
             self.decide(slot, snapshot);
         }
         self.wait -= 1;
@@ -56,7 +57,7 @@ impl Pilot {
         let pickup = wanted_pickups(me, snapshot).min_by_key(distance);
         let target = enemy.filter(|it| distance(it) < RANGE && map::is_clear(me.position, *it));
 
-        if self.random.below(8) == 0 {
+        if self.dice.below(8) == 0 {
             self.side = -self.side;
         }
         let goal = pickup.or(enemy).unwrap_or(map::FIELD.max.scaled(1, 2));
@@ -65,13 +66,13 @@ impl Pilot {
             heading = heading.wrapping_add_signed(self.side * QUARTER_TURN);
         }
         let heading = self.avoid_walls(me.position, heading);
-        let error = self.random.below(2 * AIM_ERROR + 1) as i8 - AIM_ERROR as i8;
+        let error = self.dice.below(2 * AIM_ERROR + 1) as i8 - AIM_ERROR as i8;
         let aim = target.map(|target| (target - me.position).angle().wrapping_add_signed(error));
 
         self.wanted_aim = aim.unwrap_or(heading);
         self.input.stick = Vector::from_angle(heading, FULL_STICK * 3 / 4);
-        self.input.fire = target.is_some() && self.random.below(4) > 0;
-        self.input.dash = target.is_some() && self.random.below(12) == 0;
+        self.input.fire = target.is_some() && self.dice.below(4) > 0;
+        self.input.dash = target.is_some() && self.dice.below(12) == 0;
     }
 
     /// The first heading, turning away from `heading`, along which the next stretch is free.

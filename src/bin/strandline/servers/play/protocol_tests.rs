@@ -1,9 +1,10 @@
 //! The bytes of version 1, and bytes that are no message at all.
 
+use strandline::explore::Dice;
+
 use super::geometry::Vector;
 use super::movement::Input;
 use super::protocol::{Channel, ClientMessage, OwnState, ServerMessage, Statistics};
-use super::random::Random;
 use super::snapshot::Snapshot;
 
 #[test]
@@ -56,9 +57,9 @@ fn the_servers_messages_are_as_version_1_has_them() {
 
 #[test]
 fn random_bytes_are_refused_or_mean_what_they_say() {
-    let (mut random, mut accepted) = (Random::new(22), 0);
+    let (mut dice, mut accepted) = (Dice::new(22, 0), 0);
     for _ in 0..20_000 {
-        let mut bytes: Vec<u8> = (0..random.below(24)).map(|_| random.below(256) as u8).collect();
+        let mut bytes: Vec<u8> = (0..dice.below(24)).map(|_| dice.below(256) as u8).collect();
         bytes.iter_mut().take(2).for_each(|byte| *byte %= 9);
         if let Some(message) = ClientMessage::decode(&bytes) {
             assert_eq!(message.encode().len(), bytes.len());

@@ -1,10 +1,11 @@
 //! The rules of one tick.
 
+use strandline::explore::Dice;
+
 use super::geometry::Vector;
 use super::input_queue::InputQueue;
 use super::map::{self, PICKUPS, TILE};
 use super::movement::{Body, Input, RELOAD, SPEED};
-use super::random::Random;
 use super::ship::{FULL_HEALTH, RESPAWN_TIME, SHOT_LIFE, SHOT_SPEED, Slot};
 use super::world::{Kill, World};
 
@@ -104,10 +105,10 @@ mod moving {
 
     #[test]
     fn no_input_takes_a_ship_into_a_wall_or_past_its_speed() {
-        let (mut world, mut random) = (world_with(&[1]), Random::new(1));
+        let (mut world, mut dice) = (world_with(&[1]), Dice::new(1, 0));
         for _ in 0..200 {
-            let [x, y] = [(); 2].map(|()| random.below(256) as i32 - 128);
-            let input = Input { stick: Vector::new(x, y), dash: random.below(2) == 0, ..IDLE };
+            let [x, y] = [(); 2].map(|()| dice.below(256) as i32 - 128);
+            let input = Input { stick: Vector::new(x, y), dash: dice.below(2) == 0, ..IDLE };
             for _ in 0..20 {
                 push(&mut world, 0, input);
                 world.tick();

@@ -3,6 +3,8 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use strandline::explore::Dice;
+
 use crate::course::practice::wire::{Checked, Launch, Stop, Trial};
 
 /// How long a server may keep a client waiting.
@@ -82,6 +84,6 @@ pub const fn stage(
 
 /// `length` bytes of every value, in an order that shows a lost, repeated or misplaced part.
 pub fn noise(length: usize) -> Vec<u8> {
-    let next = |state: &u32| Some(state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
-    std::iter::successors(Some(1), next).map(|state| (state >> 24) as u8).take(length).collect()
+    let mut dice = Dice::new(1, 0);
+    (0..length).map(|_| dice.below(256) as u8).collect()
 }
