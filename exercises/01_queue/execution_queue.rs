@@ -3,15 +3,16 @@
 // Write the missing bodies, one step at a time. The doc comments are the contract. You may
 // add helpers and change private fields, but keep the signatures that others call.
 //
-//   1. Push and pop without waiting
-//   2. Wait for an item
-//   3. Give up in time
-//   4. Wait for room
+//   1. Shut down
+//   2. Push and pop without waiting
+//   3. Wait for an item
+//   4. Give up in time
+//   5. Wait for room
 //
 // Grade it:  cargo run -- check 1   (or `watch 1`)
 // Stuck?     cargo run -- hint 1
 //
-// As handed out: 18b1c0ab929ddbce
+// As handed out: 39e982c7df3b6d9d
 
 //! A first-in, first-out queue for many producers and many consumers (chapter 1).
 //!
@@ -86,7 +87,7 @@ impl<T> ExecutionQueue<T> {
     /// [`PushError::ShutDown`] after a shutdown, even if the queue is also full; otherwise
     /// [`PushError::Full`].
     pub fn try_push(&self, item: T) -> Result<(), PushError<T>> {
-        todo!("step 1: try_push")
+        todo!("step 2: try_push")
     }
 
     /// Takes the item at the front if there is one now. If producers are waiting for room, one of
@@ -96,7 +97,7 @@ impl<T> ExecutionQueue<T> {
     ///
     /// With no item left, [`PopError::ShutDown`] after a shutdown and [`PopError::Empty`] before.
     pub fn try_pop(&self) -> Result<T, PopError> {
-        todo!("step 1: try_pop")
+        todo!("step 2: try_pop")
     }
 
     /// Adds `item` at the back. If the queue is full, does what its [`Backpressure`] says.
@@ -107,7 +108,7 @@ impl<T> ExecutionQueue<T> {
     /// [`PushError::Full`] under `RejectNewest`, [`PushError::TimedOut`] under `Block`, and
     /// [`PushError::ShutDown`] if the queue shuts down before or during the wait.
     pub fn push(&self, item: T) -> Result<(), PushError<T>> {
-        todo!("step 4: push")
+        todo!("step 5: push")
     }
 
     /// Takes the item at the front, sleeping until there is one if need be.
@@ -116,7 +117,7 @@ impl<T> ExecutionQueue<T> {
     ///
     /// [`PopError::ShutDown`] once the queue is shut down and has no item left.
     pub fn pop(&self) -> Result<T, PopError> {
-        todo!("step 2: pop")
+        todo!("step 3: pop")
     }
 
     /// Like [`pop`](Self::pop), but waits no longer than `timeout`, which may be any duration.
@@ -125,11 +126,12 @@ impl<T> ExecutionQueue<T> {
     ///
     /// Also [`PopError::TimedOut`], if there is still no item when the whole timeout has passed.
     pub fn pop_timeout(&self, timeout: Duration) -> Result<T, PopError> {
-        todo!("step 3: pop_timeout")
+        todo!("step 4: pop_timeout")
     }
 
     /// Refuses every later push and wakes every thread that waits. What is queued can still be
     /// popped. A second call does nothing.
+    // For step 1, only set `shut_down`. `self.lock()` gives the state, as in `is_shut_down` below.
     pub fn shutdown(&self) {
         todo!("step 1: shutdown")
     }

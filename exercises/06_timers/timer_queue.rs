@@ -13,7 +13,7 @@
 // Stuck?     cargo run -- hint 6
 //
 // Revision: 2
-// As handed out: c1cf150f7f22c402
+// As handed out: b04baca03f98f86b
 
 //! One thread that sleeps until the next deadline, and calls back (chapter 6).
 //!
@@ -197,9 +197,8 @@ impl TimerQueue {
 
     /// Arms a timer under a new id, unless the queue is stopped, and sees to it that the thread
     /// does not sleep past it. A deadline of `None` is never.
-    ///
-    /// `callback` is boxed by `erase` only once it is accepted, so that a refusal can hand it back
-    /// as it came, in [`ScheduleError::Stopped`].
+    // `callback` is boxed by `erase` only once it is accepted, so that a refusal can hand it back as
+    // it came, in `ScheduleError::Stopped`.
     fn schedule<F>(
         &self,
         deadline: Option<Instant>,

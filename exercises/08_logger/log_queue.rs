@@ -11,7 +11,7 @@
 // Grade it:  cargo run -- check 8   (or `watch 8`)
 // Stuck?     cargo run -- hint 8
 //
-// As handed out: f3442671047b9629
+// As handed out: a7cad917767d27e4
 
 //! The ring, and the sleeping and waking that a ring cannot do by itself (chapter 8).
 //!
@@ -82,7 +82,7 @@ impl<T> LogQueue<T> {
     }
 
     /// Wakes the consumer if the ring now holds what it is waiting for. Otherwise it takes no lock.
-    /// Whoever wakes it sets `wake_at` to `AWAKE`, so that one sleep costs one notify.
+    /// One sleep costs one notify.
     fn wake_consumer(&self) {
         todo!("step 3: LogQueue::wake_consumer")
     }
@@ -105,8 +105,8 @@ impl<T> LogQueue<T> {
     }
 
     /// Sleeps until there are `items` in the ring, it closes, or `timeout` passes, and not at all if
-    /// one of those is so already. One wait is enough: callers allow for a spurious wake-up.
-    /// `wake_at` is `AWAKE` again afterwards.
+    /// one of those is so already. Afterwards, pushes take no lock again.
+    // One wait is enough, since callers allow for a spurious wake-up.
     fn sleep(&self, items: usize, timeout: Option<Duration>) {
         todo!("step 3: LogQueue::sleep")
     }

@@ -1,7 +1,10 @@
 //! The contract of [`JobQueue`].
 
+use std::collections::VecDeque;
+
 use super::{Job, JobQueue};
-use crate::explore::step;
+use crate::contract::{Case, generate, promise, promise_eq};
+use crate::explore::{Explorer, step};
 use crate::queue::scenario::*;
 use crate::sync::{Arc, thread};
 
@@ -18,8 +21,155 @@ fn push_backlog(queue: &Queue, count: u32) {
     queue.push(move |_| (1..=count).for_each(|entry| inner.push(add(entry))));
 }
 
+/// A generated job. It logs its number, pushes other jobs, and may then panic.
+#[derive(Clone, Debug)]
+struct Script {
+    number: u32,
+    pushes: Vec<Script>,
+    panics: bool,
+}
+
+impl Script {
+    fn draw(case: &mut Case, made: &mut u32, may_panic: bool) -> Self {
+        *made += 1;
+        let (number, panics) = (*made, may_panic && case.one_in(4));
+        let count = if *made < 20 && case.one_in(3) { 1 + case.below(3) } else { 0 };
+        Self {
+            number,
+            panics,
+            pushes: (0..count).map(|_| Self::draw(case, made, may_panic)).collect(),
+        }
+    }
+
+    fn push_to(self, queue: &Queue) {
+        let inner = queue.clone();
+        queue.push(move |log| {
+            log.add(self.number);
+            self.pushes.into_iter().for_each(|script| script.push_to(&inner));
+            if self.panics {
+                panic_on_purpose();
+            }
+        });
+    }
+}
+
+/// One thread pushes generated jobs, and runs the turns that a `budget` hands on.
+fn compare_with_a_list(case: &mut Case, budget: Option<usize>, may_panic: bool) {
+    let mut made = 0;
+    let calls = case.list(8, |case| {
+        let script =
+            (budget.is_none() || !case.one_in(3)).then(|| Script::draw(case, &mut made, may_panic));
+        case.note(
+            script.as_ref().map_or("run the executor's job".into(), |it| format!("push({it:?})")),
+        );
+        script
+    });
+    walk_through(move || {
+        let (log, reports, turns) =
+            (Log::new(), Log::new(), Arc::new(std::sync::Mutex::new(Vec::new())));
+        let (mut builder, kept) = (JobQueue::builder().panic_hook(reports.hook()), turns.clone());
+        if let Some(jobs) = budget {
+            builder = builder.flush_budget(jobs, move |rest| kept.lock().unwrap().push(rest));
+        }
+        let queue = builder.build(log.clone());
+        let (mut waiting, mut ran, mut panics) = (VecDeque::new(), Vec::new(), 0);
+        for call in calls.clone() {
+            let has_a_turn = call.is_none() || waiting.is_empty();
+            waiting.extend(call.clone());
+            for _ in 0..if has_a_turn { budget.map_or(usize::MAX, |jobs| jobs.max(1)) } else { 0 } {
+                let Some(script) = waiting.pop_front() else { break };
+                ran.push(script.number);
+                waiting.extend(script.pushes);
+                panics += usize::from(script.panics);
+            }
+            let turn = if call.is_none() { turns.lock().unwrap().pop() } else { None };
+            call.into_iter().for_each(|script| script.push_to(&queue));
+            turn.into_iter().for_each(|turn| turn());
+
+            let in_order = log.entries().iter().zip(&ran).all(|(one, other)| one == other);
+            promise!(in_order, "Runs `job` after every job pushed before it.");
+            promise_eq!(
+                log.entries(),
+                ran,
+                "If the queue is idle, this thread runs `job` and whatever is pushed meanwhile, until none is left or the flush budget is spent."
+            );
+            promise_eq!(
+                queue.len(),
+                waiting.len(),
+                "The number of jobs that wait, not counting one that is running."
+            );
+            promise_eq!(
+                turns.lock().unwrap().len(),
+                waiting.len().min(1),
+                "If jobs still wait when `turn` of them have run, hands the rest off instead."
+            );
+            promise_eq!(
+                reports.entries().len(),
+                panics,
+                "One that panics is counted and reported, and the next gets the state as that one left it."
+            );
+            if may_panic {
+                promise_eq!(
+                    queue.panics(),
+                    panics as u64,
+                    "The number of jobs that have panicked."
+                );
+            }
+        }
+        let rest = turns.lock().unwrap().pop();
+        drop(rest);
+    });
+}
+
+/// Two or three threads push a few jobs each. An executor starts a thread for each turn.
+fn race(case: &mut Case, budget: Option<usize>) {
+    let counts: Vec<u32> = (0..2 + case.below(2)).map(|_| 1 + case.below(2) as u32).collect();
+    case.note(format_args!("threads push {counts:?} jobs, with a flush budget of {budget:?}"));
+    Explorer::new().timeouts(false).early_timeouts(false).max_schedules(300).check(move || {
+        let (log, builder) = (Log::new(), JobQueue::builder());
+        let queue = match budget {
+            Some(jobs) => builder.flush_budget(jobs, |rest| drop(thread::spawn(rest))),
+            None => builder,
+        };
+        let queue = queue.build(log.clone());
+        for (&count, pusher) in counts.iter().zip(1..) {
+            let push = move |queue: &Queue, job| {
+                queue.push(move |log| {
+                    log.add(job);
+                    step("in a job");
+                    log.add(job);
+                });
+            };
+            spawn_with(&queue, move |queue| {
+                (0..count).for_each(|job| push(&queue, 10 * pusher + job))
+            });
+        }
+        let_others_settle();
+        let entries = log.entries();
+        promise_eq!(
+            entries.len() as u32 / 2,
+            counts.iter().sum::<u32>(),
+            "Runs queued jobs until none is left, and makes the queue idle again."
+        );
+        let of = |pusher| entries.iter().filter(move |&job| job / 10 == pusher);
+        let in_order =
+            entries.chunks(2).all(|job| job[0] == job[1]) && (1..=3).all(|it| of(it).is_sorted());
+        promise!(in_order, "Runs `job` after every job pushed before it.");
+    });
+}
+
 mod flushing {
     use super::*;
+
+    #[test]
+    fn with_generated_jobs_the_order_is_kept() {
+        generate(30, |case| compare_with_a_list(case, None, false));
+    }
+
+    #[test]
+    fn with_generated_races_no_job_is_stranded_or_overlaps() {
+        generate(6, |case| race(case, None));
+    }
 
     #[test]
     fn an_idle_queue_runs_the_job_on_the_pushers_thread_with_the_state() {
@@ -32,6 +182,7 @@ mod flushing {
         });
     }
 
+    /// Jobs run with no lock held, and may push more jobs.
     #[test]
     fn jobs_that_a_job_pushes_run_after_it_in_order() {
         walk_through(|| {
@@ -49,6 +200,7 @@ mod flushing {
         });
     }
 
+    /// Otherwise the call returns at once.
     #[test]
     fn a_push_to_a_busy_queue_returns_at_once() {
         walk_through(|| {
@@ -78,27 +230,6 @@ mod flushing {
         });
     }
     // ANCHOR_END: stranded
-
-    #[test]
-    fn no_job_is_stranded_and_none_overlaps_another() {
-        explore(|| {
-            let log = Log::new();
-            let queue = Queue::new(log.clone());
-            let push = |queue: Queue, entry| {
-                queue.push(move |log| {
-                    log.add(entry);
-                    step("in a job");
-                    log.add(entry);
-                });
-            };
-            let pushers = [1, 2].map(|entry| spawn_with(&queue, move |queue| push(queue, entry)));
-            push(queue, 3);
-            pushers.into_iter().for_each(|pusher| pusher.join().unwrap());
-            let entries = log.entries();
-            assert_eq!(entries.len(), 6, "a job was stranded: {entries:?}");
-            assert!(entries.chunks(2).all(|job| job[0] == job[1]), "overlap: {entries:?}");
-        });
-    }
 
     // The grader goes by the alphabet. A deadlock here is only a timeout, so the explored tests,
     // which show its steps, come first.
@@ -137,22 +268,8 @@ mod faults {
     use super::*;
 
     #[test]
-    fn a_panic_is_counted_and_reported_and_costs_only_that_job() {
-        walk_through(|| {
-            let (log, reports) = (Log::new(), Log::new());
-            let queue = JobQueue::builder().panic_hook(reports.hook()).build(log.clone());
-            let inner = queue.clone();
-            queue.push(move |_| {
-                inner.push(add(1));
-                panic_on_purpose();
-            });
-            assert_eq!(log.entries(), [1]);
-            queue.push(add(2));
-            assert_eq!(log.entries(), [1, 2]);
-            assert_eq!((queue.panics(), reports.entries()), (1, vec![ON_PURPOSE.to_owned()]));
-            queue.push(|_| panic_on_purpose());
-            assert_eq!(queue.panics(), 2);
-        });
+    fn generated_panics_cost_only_their_own_jobs() {
+        generate(30, |case| compare_with_a_list(case, None, true));
     }
 
     #[test]
@@ -171,6 +288,22 @@ mod faults {
 mod budget {
     use super::*;
 
+    /// Has the executor go on with the flush. The state travels with it, so the queue stays busy and
+    /// no pusher can overtake the jobs that wait.
+    #[test]
+    fn generated_turns_keep_to_their_budget() {
+        generate(100, |case| {
+            let budget = case.below(4);
+            case.note(format_args!("flush_budget({budget}, executor)"));
+            compare_with_a_list(case, Some(budget), true);
+        });
+    }
+
+    #[test]
+    fn generated_races_with_a_hand_off_strand_no_job() {
+        generate(6, |case| race(case, Some(1)));
+    }
+
     /// A queue whose executor only keeps what it is given, and a function that takes that out.
     fn with_budget(jobs: usize, log: &Log<u32>) -> (Queue, impl Fn() -> Option<Job> + use<>) {
         let kept = Arc::new(std::sync::Mutex::new(Vec::new()));
@@ -178,41 +311,6 @@ mod budget {
         let executor = move |rest| theirs.lock().unwrap().push(rest);
         let queue = JobQueue::builder().flush_budget(jobs, executor).build(log.clone());
         (queue, move || kept.lock().unwrap().pop())
-    }
-
-    #[test]
-    fn each_turn_runs_its_budget_and_hands_on_the_rest() {
-        walk_through(|| {
-            let log = Log::new();
-            let (queue, next_turn) = with_budget(2, &log);
-            push_backlog(&queue, 4);
-            assert_eq!(log.entries(), [1]);
-            queue.push(add(5));
-            assert_eq!(log.entries(), [1], "the queue is busy until the executor has run the rest");
-            next_turn().unwrap()();
-            assert_eq!(log.entries(), [1, 2, 3]);
-            next_turn().unwrap()();
-            assert_eq!(log.entries(), [1, 2, 3, 4, 5]);
-            assert!(next_turn().is_none(), "a turn that empties the queue has nothing to hand on");
-            queue.push(add(6));
-            assert_eq!(log.entries().len(), 6);
-        });
-    }
-
-    #[test]
-    fn a_job_that_panics_uses_up_its_part_of_the_turn() {
-        walk_through(|| {
-            let log = Log::new();
-            let (queue, next_turn) = with_budget(1, &log);
-            let inner = queue.clone();
-            queue.push(move |_| {
-                inner.push(add(1));
-                panic_on_purpose();
-            });
-            assert_eq!(log.entries(), []);
-            next_turn().unwrap()();
-            assert_eq!(log.entries(), [1]);
-        });
     }
 
     #[test]
@@ -224,20 +322,6 @@ mod budget {
             drop(queue);
             next_turn().unwrap()();
             assert_eq!(log.entries(), [1]);
-        });
-    }
-
-    #[test]
-    fn a_hand_off_that_races_with_a_push_strands_nothing() {
-        explore(|| {
-            let log = Log::new();
-            let executor = |rest| drop(thread::spawn(rest));
-            let queue = JobQueue::builder().flush_budget(1, executor).build(log.clone());
-            spawn_with(&queue, |queue| queue.push(add(9)));
-            push_backlog(&queue, 2);
-            let_others_settle();
-            let entries = log.entries();
-            assert!(matches!(entries[..], [9, 1, 2] | [1, 9, 2] | [1, 2, 9]), "{entries:?}");
         });
     }
 

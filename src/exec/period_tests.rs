@@ -4,17 +4,9 @@ use std::iter;
 use std::time::Duration;
 
 use super::next_tick;
+use crate::contract::{generate, promise_eq};
 use crate::queue::scenario::SECOND;
 use crate::sync::Instant;
-
-#[test]
-fn the_next_tick_is_the_first_whole_period_after_now() {
-    let (start, millis) = (Instant::now(), Duration::from_millis);
-    for (late, next) in [(0, 100), (30, 100), (99, 100), (100, 200), (1050, 1100)] {
-        assert_eq!(next_tick(start, millis(100), start + millis(late)), Some(start + millis(next)));
-    }
-    assert_eq!(next_tick(start + SECOND, SECOND, start), Some(start + 2 * SECOND));
-}
 
 #[test]
 fn a_stall_of_more_periods_than_a_u32_holds_is_skipped_exactly() {
@@ -23,6 +15,7 @@ fn a_stall_of_more_periods_than_a_u32_holds_is_skipped_exactly() {
     assert_eq!(next_tick(start, period, now), Some(now + period));
 }
 
+/// `None` means never: the clock cannot count that far, or `period` is zero.
 #[test]
 fn a_tick_beyond_the_clock_is_never() {
     let start = Instant::now();
@@ -32,8 +25,27 @@ fn a_tick_beyond_the_clock_is_never() {
     assert!(iter::successors(Some(start), rearm).take(10).count() <= 4);
 }
 
+/// `None` means never: the clock cannot count that far, or `period` is zero.
 #[test]
 fn a_period_of_zero_is_never() {
     let start = Instant::now();
     assert_eq!(next_tick(start, Duration::ZERO, start + SECOND), None);
+}
+
+#[test]
+fn generated_ticks_are_those_that_counting_period_by_period_gives() {
+    generate(500, |case| {
+        let unit = case.pick(&[SECOND, Duration::from_nanos(1), Duration::new(40_000_000, 333)]);
+        let [previous, period, now] =
+            [case.below(9), 1 + case.below(9), case.below(60)].map(|it| unit * it as u32);
+        case.note(format_args!("next_tick(start + {previous:?}, {period:?}, start + {now:?})"));
+        let start = Instant::now();
+        let next = next_tick(start + previous, period, start + now).map(|next| next - start);
+        let counted = (1..).map(|periods| previous + period * periods).find(|&tick| tick > now);
+        promise_eq!(
+            next,
+            counted,
+            "The first instant after `now` that lies one or more whole periods after `previous_deadline`."
+        );
+    });
 }

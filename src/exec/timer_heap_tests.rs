@@ -1,11 +1,12 @@
 //! The contract of [`TimerHeap`].
 
 use std::collections::BTreeMap;
-use std::iter;
 use std::time::{Duration, Instant};
 
 use super::min_heap::VISITED;
 use super::timer_heap::TimerHeap;
+use crate::contract::{generate, promise, promise_eq};
+use crate::explore::Dice;
 use crate::queue::scenario::SECOND;
 
 fn assert_memory_follows_len<T>(heap: &TimerHeap<T>) {
@@ -26,29 +27,54 @@ mod ordering {
         assert_eq!(heap.pop_due(deadline), Some((deadline, "respawn")));
         assert_eq!(heap.pop_due(deadline), None);
     }
-
-    #[test]
-    fn timers_come_out_by_deadline_and_then_in_the_order_they_went_in() {
-        let (mut heap, start) = (TimerHeap::new(), Instant::now());
-        let mut timers: Vec<_> = (0..100).rev().map(|n| (start + SECOND * (n % 3), n)).collect();
-        for &(deadline, value) in &timers {
-            heap.insert(deadline, value);
-        }
-        timers.sort_by_key(|&(deadline, _)| deadline);
-        let popped = iter::from_fn(|| heap.pop_due(start + 9 * SECOND)).take(101);
-        assert_eq!(popped.collect::<Vec<_>>(), timers);
-    }
 }
 
 mod cancelling {
     use super::*;
 
     #[test]
-    fn a_cancelled_timer_is_no_longer_the_next_deadline() {
-        let (mut heap, start) = (TimerHeap::new(), Instant::now());
-        let keys = [0, 1, 2, 3, 4, 5].map(|n| heap.insert(start + SECOND * n, n));
-        assert_eq!([heap.cancel(keys[1]), heap.cancel(keys[0])], [Some(1), Some(0)]);
-        assert_eq!((heap.next_deadline(), heap.len()), (Some(start + 2 * SECOND), 4));
+    fn generated_calls_agree_with_a_sorted_map() {
+        generate(200, |case| {
+            let (mut heap, start) = (TimerHeap::new(), Instant::now());
+            let mut model = BTreeMap::<(Instant, usize), usize>::new();
+            let (mut issued, span) = (Vec::new(), 1 + case.below(40));
+            while case.more(60) {
+                let (call, seconds, value) = (case.below(4), case.below(span), issued.len());
+                let at = start + SECOND * seconds as u32;
+                if call == 2 && value > 0 {
+                    let (key, place) = issued[value - 1 - seconds % value];
+                    case.note(format_args!("cancel(the key of {})", value - 1 - seconds % value));
+                    promise_eq!(
+                        heap.cancel(key),
+                        model.remove(&place),
+                        "Removes a timer and returns its value, or `None` if it was already popped or cancelled."
+                    );
+                } else if call == 3 {
+                    case.note(format_args!("pop_due(second {seconds})"));
+                    let due = model.first_entry().filter(|first| first.key().0 <= at);
+                    promise_eq!(
+                        heap.pop_due(at),
+                        due.map(|first| first.remove_entry().0),
+                        "Removes the earliest timer if its deadline is `now` or before, and returns that deadline with its value."
+                    );
+                } else {
+                    case.note(format_args!("insert(second {seconds}, {value})"));
+                    issued.push((heap.insert(at, value), (at, value)));
+                    model.insert((at, value), value);
+                    promise!(
+                        heap.len() == model.len(),
+                        "Adds a timer that is due from `deadline` on."
+                    );
+                }
+                let first = model.keys().next().map(|place| place.0);
+                promise_eq!(
+                    heap.next_deadline(),
+                    first,
+                    "The earliest deadline of any live timer."
+                );
+                promise_eq!(heap.len(), model.len(), "The number of live timers.");
+            }
+        });
     }
 
     #[test]
@@ -61,29 +87,6 @@ mod cancelling {
         heap.insert(now, "live");
         assert_eq!([heap.cancel(popped), heap.cancel(cancelled)], [None, None]);
         assert_eq!(heap.pop_due(now), Some((now, "live")));
-    }
-
-    #[test]
-    fn any_mix_of_operations_agrees_with_a_sorted_map() {
-        let (mut heap, mut model, start) = (TimerHeap::new(), BTreeMap::new(), Instant::now());
-        let (mut issued, mut seed) = (Vec::new(), 1_u32);
-        for value in 0..10_000 {
-            seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-            let (operation, pick) = (seed >> 29, (seed >> 8) % 64);
-            let instant = start + SECOND * pick;
-            if operation < 3 || issued.is_empty() {
-                issued.push((heap.insert(instant, value), (instant, value)));
-                model.insert((instant, value), value);
-            } else if operation < 7 {
-                let (key, place) = issued[issued.len().saturating_sub(1 + pick as usize)];
-                assert_eq!(heap.cancel(key), model.remove(&place));
-            } else {
-                let due = model.first_entry().filter(|first| first.key().0 <= instant);
-                assert_eq!(heap.pop_due(instant), due.map(|first| first.remove_entry().0));
-            }
-            assert_eq!(heap.next_deadline(), model.keys().next().map(|place| place.0));
-            assert_eq!(heap.len(), model.len());
-        }
     }
 }
 
@@ -110,6 +113,33 @@ mod memory {
         keys.into_iter().rev().for_each(|key| assert!(heap.cancel(key).is_some()));
         let visited = VISITED.get() - before;
         assert!(visited <= 20 * TIMERS, "{TIMERS} cancels searched or moved {visited} entries");
+    }
+
+    #[test]
+    fn with_generated_calls_each_costs_a_few_steps_on_average() {
+        generate(20, |case| {
+            let (mut heap, start, mut keys) = (TimerHeap::new(), Instant::now(), Vec::new());
+            let (live, mix) = (500 + case.below(1000), [(); 3].map(|()| case.below(3)));
+            case.note(format_args!(
+                "beside {live} timers, rounds of {mix:?} cancels, pops and looks"
+            ));
+            let (mut dice, before) = (Dice::new(live as u64, 0), VISITED.get());
+            for round in 0..live + 1000 {
+                let [cancels, pops, looks] = if round < live { [0; 3] } else { mix };
+                let deadlines =
+                    (0..(cancels + pops).max(1)).map(|_| start + SECOND * dice.below(999) as u32);
+                keys.extend(deadlines.map(|deadline| heap.insert(deadline, ())));
+                (0..cancels)
+                    .for_each(|_| _ = heap.cancel(keys.swap_remove(dice.below(keys.len()))));
+                (0..pops).for_each(|_| _ = heap.pop_due(start + 999 * SECOND));
+                (0..looks).for_each(|_| _ = heap.next_deadline());
+                assert_memory_follows_len(&heap);
+            }
+            promise!(
+                VISITED.get() - before < 100_000,
+                "Every operation takes amortised logarithmic time, and memory follows the live timers, however many were cancelled."
+            );
+        });
     }
 
     #[test]

@@ -177,9 +177,8 @@ impl TimerQueue {
 
     /// Arms a timer under a new id, unless the queue is stopped, and sees to it that the thread
     /// does not sleep past it. A deadline of `None` is never.
-    ///
-    /// `callback` is boxed by `erase` only once it is accepted, so that a refusal can hand it back
-    /// as it came, in [`ScheduleError::Stopped`].
+    // `callback` is boxed by `erase` only once it is accepted, so that a refusal can hand it back as
+    // it came, in `ScheduleError::Stopped`.
     // ANCHOR: schedule
     fn schedule<F>(
         &self,

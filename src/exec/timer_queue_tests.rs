@@ -5,6 +5,9 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::{ScheduleError, TimerHandle, TimerQueue};
+use crate::contract::{Case, check_model, generate, promise_eq};
+use crate::explore::Explorer;
+use crate::model::ModelTest;
 use crate::queue::scenario::*;
 use crate::sync::{Arc, Instant, thread};
 
@@ -26,8 +29,112 @@ fn go_on_if(condition: bool) -> ControlFlow<()> {
     if condition { Continue(()) } else { Break(()) }
 }
 
+/// A generated call. Times are in milliseconds.
+#[derive(Clone, Copy, Debug)]
+enum Call {
+    /// A timer that fires `ticks` times, and whose callback takes `takes`. With no ticks it is `once`.
+    Set {
+        delay: u64,
+        ticks: u64,
+        takes: u64,
+    },
+    Cancel {
+        timer: usize,
+    },
+    Sleep(u64),
+}
+
+/// What one thread with a list of timers would do.
+#[derive(Default)]
+struct Model {
+    /// For each timer: its next deadline, how it was set, and when it stops being live.
+    timers: Vec<(Option<u64>, Call, u64)>,
+    busy_until: u64,
+    fired: Vec<(usize, u64)>,
+}
+
+impl Model {
+    fn run_until(&mut self, now: u64) {
+        while let Some((due, timer)) =
+            self.timers.iter().zip(0..).filter_map(|(it, n)| Some((it.0?, n))).min()
+            && let start = due.max(self.busy_until)
+            && start <= now
+            && let (next, Call::Set { delay, ticks, takes }, end) = &mut self.timers[timer]
+        {
+            self.fired.push((timer, start));
+            self.busy_until = start + *takes;
+            *next = (*ticks > 1).then(|| due + ((self.busy_until - due) / *delay + 1) * *delay);
+            *end = [start, self.busy_until].get(*ticks as usize).copied().unwrap_or(u64::MAX);
+            *ticks = ticks.saturating_sub(1);
+        }
+    }
+}
+
+fn compare_with_the_model(case: &mut Case, may_repeat_and_cancel: bool) {
+    let mut set = 0;
+    let calls = case.list(10, |case| {
+        let [delay, takes] =
+            [1 + case.below(5), case.pick(&[0, 0, 1, 7])].map(|it| 1000 * it as u64);
+        let call = match case.below(3) {
+            1 => Call::Sleep(delay),
+            2 if may_repeat_and_cancel && set > 0 => Call::Cancel { timer: case.below(set) },
+            _ => Call::Set {
+                delay,
+                ticks: case.below(if may_repeat_and_cancel { 4 } else { 1 }) as u64,
+                takes,
+            },
+        };
+        set += usize::from(matches!(call, Call::Set { .. }));
+        case.note(format_args!("{call:?}"));
+        call
+    });
+    Explorer::new().early_timeouts(false).preemptions(0).max_schedules(3).check(move || {
+        let (timers, log, zero) = (start(), Log::new(), Instant::now());
+        let (mut model, mut handles) = (Model::default(), Vec::new());
+        let (now, millis) = (move || zero.elapsed().as_millis() as u64, Duration::from_millis);
+        for &call in calls.iter().chain(&[Call::Sleep(500_000)]) {
+            match call {
+                Call::Set { delay, mut ticks, takes } => {
+                    let (log, timer, is_once) = (log.clone(), handles.len(), ticks == 0);
+                    let mut tick = move || {
+                        log.add((timer, now()));
+                        thread::sleep(millis(takes));
+                        ticks = ticks.saturating_sub(1);
+                        go_on_if(ticks > 0)
+                    };
+                    handles.push(match is_once {
+                        true => timers.once(millis(delay), move || _ = tick()).unwrap(),
+                        false => timers.repeat(millis(delay), tick).unwrap(),
+                    });
+                    model.timers.push((Some(now() + delay), call, u64::MAX));
+                }
+                Call::Cancel { timer } => {
+                    let was_live = std::mem::replace(&mut model.timers[timer], (None, call, 0)).2 > now();
+                    promise_eq!(handles[timer].cancel(), was_live, "`false` means that a one-shot timer has fired or is firing, or that the timer had ended, been cancelled, or been dropped by a stop.");
+                }
+                Call::Sleep(time) => thread::sleep(millis(time)),
+            }
+            // No two calls are made in the same millisecond of a second, so none meets a deadline.
+            thread::sleep(millis(1));
+            model.run_until(now());
+            let sentence = match may_repeat_and_cancel {
+                true => "Runs the tick that was due at `deadline`, and arms the timer again at `next_tick`. If it returned `Break`, or left the table while it ran, the timer ends and `tick` is dropped.",
+                false => "The thread's life: fires what is due and sleeps when nothing is, until the stop.",
+            };
+            promise_eq!(log.entries(), model.fired, sentence);
+            let live = model.timers.iter().filter(|timer| timer.2 > now()).count();
+            promise_eq!(timers.len(), live, "The number of live timers: those that a cancel would be in time for.");
+        }
+    });
+}
+
 mod firing {
     use super::*;
+
+    #[test]
+    fn generated_timers_fire_when_the_model_says() {
+        generate(40, |case| compare_with_the_model(case, false));
+    }
 
     #[test]
     fn a_timer_fires_once_at_its_deadline() {
@@ -64,6 +171,7 @@ mod firing {
         });
     }
 
+    /// A deadline of `None` is never.
     #[test]
     fn a_delay_of_zero_fires_at_once_and_the_longest_never_does() {
         walk_through(|| {
@@ -125,32 +233,6 @@ mod repeating {
     use super::*;
 
     #[test]
-    fn slow_ticks_do_not_drift_and_break_ends_them() {
-        walk_through(|| {
-            let (timers, log) = (start(), Log::new());
-            let slow = |ticks| {
-                thread::sleep(3 * SECOND);
-                go_on_if(ticks < 3)
-            };
-            let timer = timers.repeat(10 * SECOND, stamp(&log, slow)).unwrap();
-            thread::sleep(100 * SECOND);
-            assert_eq!(log.entries(), [10, 20, 30]);
-            assert!(timers.is_empty() && !timer.cancel());
-        });
-    }
-
-    #[test]
-    fn ticks_missed_in_a_stall_are_skipped() {
-        walk_through(|| {
-            let (timers, log) = (start(), Log::new());
-            timers.repeat(10 * SECOND, stamp(&log, |ticks| go_on_if(ticks < 4))).unwrap();
-            timers.once(15 * SECOND, || thread::sleep(40 * SECOND)).unwrap();
-            thread::sleep(100 * SECOND);
-            assert_eq!(log.entries(), [10, 55, 60, 70]);
-        });
-    }
-
-    #[test]
     fn a_period_under_a_millisecond_is_slept_through_and_kept() {
         // A wait rounded down to nothing would run out of steps as an endless loop.
         walk_through(|| {
@@ -187,6 +269,7 @@ mod repeating {
         });
     }
 
+    /// Both the call and the drop go through `guarded`.
     #[test]
     fn a_finished_tick_that_panics_as_it_is_dropped_stops_no_other_timer() {
         walk_through(|| {
@@ -207,6 +290,11 @@ mod repeating {
 
 mod cancelling {
     use super::*;
+
+    #[test]
+    fn generated_ticks_and_cancels_agree_with_the_model() {
+        generate(150, |case| compare_with_the_model(case, true));
+    }
 
     #[test]
     fn of_a_deadline_and_two_cancels_exactly_one_wins() {
@@ -234,6 +322,8 @@ mod cancelling {
         });
     }
 
+    /// After `true`, a one-shot timer never runs, and a repeating one runs no tick but one that had
+    /// already been taken up.
     #[test]
     fn a_cancel_that_races_with_a_tick_is_in_time_for_the_next() {
         explore_on_time(|| {
@@ -246,15 +336,7 @@ mod cancelling {
         });
     }
 
-    #[test]
-    fn a_timer_that_is_never_due_can_be_cancelled() {
-        walk_through(|| {
-            let timers = start();
-            assert!(timers.once(Duration::MAX, || ()).unwrap().cancel());
-            assert!(timers.is_empty());
-        });
-    }
-
+    /// It never waits for a callback, so any callback may call it, the timer's own too.
     #[test]
     fn a_repeating_timer_may_cancel_itself() {
         walk_through(|| {
@@ -315,6 +397,40 @@ mod cancelling {
 
 mod stopping {
     use super::*;
+
+    #[test]
+    fn generated_races_to_set_cancel_and_stop_have_one_order() {
+        let far = |timers: &TimerQueue| timers.once(Duration::MAX, || ()).ok();
+        let new = move || {
+            let timers = start();
+            ([(); 2].map(|()| far(&timers).unwrap()), timers)
+        };
+        // The model has a flag for each live timer, or is `None` after the stop.
+        let cancel = |model: &mut Option<Vec<bool>>, timer: usize| {
+            model.as_mut().is_some_and(|live| std::mem::take(&mut live[timer]))
+        };
+        let test = ModelTest::new(new, Some(vec![true; 2]))
+            .op_with("cancel", [0, 1], |it, timer: usize| it.0[timer].cancel(), cancel)
+            .op(
+                "once",
+                move |it| far(&it.1).is_some(),
+                |model| model.as_mut().map(|live| live.push(true)).is_some(),
+            )
+            .op(
+                "len",
+                |it| it.1.len(),
+                |model| model.iter().flatten().filter(|&&live| live).count(),
+            )
+            .op("stop", |it| it.1.stop(), |model| *model = None);
+        let sentences = [
+            (
+                " once(",
+                "Arms a timer under a new id, unless the queue is stopped, and sees to it that the thread does not sleep past it.",
+            ),
+            ("", "Cancels the timer, and says whether that was in time."),
+        ];
+        check_model(test.size(2, 2).draw(0, 40), &sentences);
+    }
 
     #[test]
     fn a_timer_that_races_with_stop_is_refused_or_dropped_unfired() {

@@ -26,15 +26,16 @@ pub(super) struct Menu {
 impl Menu {
     /// A scenario of `threads` threads, with up to `calls` calls each.
     pub fn draw(&self, dice: &mut Dice, threads: usize, calls: usize) -> Scenario {
-        // A method such as `close` makes all later calls dull, so each scenario leaves some out.
-        let mut methods: Vec<_> = self.methods.iter().filter(|_| dice.below(4) > 0).collect();
-        if methods.is_empty() {
-            methods.extend(&self.methods);
-        }
+        // A bug needs a few methods to meet, and one such as `close` makes all later calls dull. So
+        // each scenario has only some of them, and each thread has one that it favours.
+        let count = 2 + dice.below(self.methods.len());
+        let methods: Vec<_> =
+            (0..count).map(|_| &self.methods[dice.below(self.methods.len())]).collect();
         let mut some = |least: usize, most: usize, may_wait: bool| -> Vec<usize> {
-            let count = least + dice.below(most - least + 1);
-            let drawn = (0..count).map(|_| {
-                let method = methods[dice.below(methods.len())];
+            let (length, favourite) = (least + dice.below(most - least + 1), dice.below(count));
+            let drawn = (0..length).map(|_| {
+                let method =
+                    methods[if dice.below(3) == 0 { favourite } else { dice.below(count) }];
                 method[dice.below(method.len())]
             });
             drawn.filter(|&call| may_wait || !self.can_wait[call]).collect()

@@ -67,7 +67,7 @@ impl<T> LogQueue<T> {
 
     // ANCHOR: wake
     /// Wakes the consumer if the ring now holds what it is waiting for. Otherwise it takes no lock.
-    /// Whoever wakes it sets `wake_at` to `AWAKE`, so that one sleep costs one notify.
+    /// One sleep costs one notify.
     fn wake_consumer(&self) {
         let wake_at = self.wake_at.load(SeqCst);
         if wake_at == AWAKE || self.ring.len() < wake_at {
@@ -120,8 +120,8 @@ impl<T> LogQueue<T> {
 
     // ANCHOR: sleep
     /// Sleeps until there are `items` in the ring, it closes, or `timeout` passes, and not at all if
-    /// one of those is so already. One wait is enough: callers allow for a spurious wake-up.
-    /// `wake_at` is `AWAKE` again afterwards.
+    /// one of those is so already. Afterwards, pushes take no lock again.
+    // One wait is enough, since callers allow for a spurious wake-up.
     fn sleep(&self, items: usize, timeout: Option<Duration>) {
         let guard = self.lock.lock().unwrap();
         self.wake_at.store(items, SeqCst);

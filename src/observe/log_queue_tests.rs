@@ -1,9 +1,12 @@
 use std::time::Duration;
 
 use super::log_queue::LogQueue;
+use crate::contract::check_model;
 use crate::explore::Explorer;
+use crate::model::ModelTest;
 use crate::queue::PushError;
-use crate::sync::{Arc, Instant, thread};
+use crate::queue::fifo::Fifo;
+use crate::sync::{Arc, Instant, Mutex, thread};
 
 /// With no timeouts, a lost wake-up is a deadlock and not a delay.
 fn explorer() -> Explorer {
@@ -32,6 +35,8 @@ fn take(queue: &LogQueue<u32>, count: usize) -> Vec<u32> {
 mod sleeping {
     use super::*;
 
+    /// Sleeps until there are `items` in the ring, it closes, or `timeout` passes, and not at all
+    /// if one of those is so already.
     #[test]
     fn lingering_ends_when_the_queue_is_half_full_or_closed() {
         let half_fill =
@@ -45,6 +50,7 @@ mod sleeping {
         }
     }
 
+    /// Wakes the consumer if the ring now holds what it is waiting for.
     #[test]
     fn lingering_lasts_for_its_delay_while_the_queue_is_less_than_half_full() {
         Explorer::new().early_timeouts(false).spurious_wakeups(false).check(|| {
@@ -55,6 +61,7 @@ mod sleeping {
         });
     }
 
+    /// One sleep costs one notify.
     #[test]
     fn only_the_first_push_of_a_burst_pays_for_the_wake_up() {
         // With no preemption, the consumer does not run until all four are pushed.
@@ -67,6 +74,7 @@ mod sleeping {
         });
     }
 
+    /// Otherwise it takes no lock. Afterwards, pushes take no lock again.
     #[test]
     fn a_push_takes_no_lock_while_the_consumer_is_awake() {
         /// A failure lists the steps that led to it, so a scenario that ends in one shows its steps.
@@ -92,6 +100,39 @@ mod sleeping {
 
 mod batches {
     use super::*;
+
+    #[test]
+    fn with_generated_calls_no_item_is_lost_and_nobody_is_left_waiting() {
+        /// The lock lets one thread at a time be the consumer.
+        type Subject = (LogQueue<u32>, Mutex<()>);
+        let pop = |(queue, consumer): &Subject| {
+            let (_turn, mut batch) = (consumer.lock().unwrap(), vec![9]);
+            queue.pop_batch(&mut batch, 1).then_some(batch)
+        };
+        let new = |capacity| {
+            ModelTest::new(move || (LogQueue::new(capacity), Mutex::new(())), Fifo::new(capacity))
+                .op_with("push", [1, 2], |it: &Subject, item| it.0.push(item), Fifo::push)
+                .waits_until(Fifo::can_push)
+                .op("pop_batch", pop, |model| model.pop().ok().map(|item| vec![item]))
+                .waits_until(Fifo::can_pop)
+                .op("close", |it| it.0.close(), Fifo::close)
+                .release(|it| it.0.close())
+        };
+        let sentences = [
+            (
+                "returned None",
+                "Returns `false` once the queue is closed and every item that it accepted has been handed out.",
+            ),
+            ("pop_batch() never", "Sleeps, with no timeout, while the queue is empty."),
+            (
+                "",
+                "Replaces what is in `batch` with the oldest items, at least one and at most `limit`, and wakes the pushers that wait for room.",
+            ),
+        ];
+        for capacity in [1, 2] {
+            check_model(new(capacity).draw(0, 60), &sentences);
+        }
+    }
 
     #[test]
     fn batches_keep_their_order_and_limit_and_outlast_a_close() {
@@ -143,6 +184,7 @@ mod batches {
         });
     }
 
+    /// That includes an item whose push is half done: the ring counts it, but cannot pop it yet.
     #[test]
     fn an_item_that_races_a_close_is_either_refused_or_delivered() {
         explorer().check(|| {

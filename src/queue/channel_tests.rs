@@ -1,7 +1,9 @@
 //! The contract of [`Channel`].
 
+use super::fifo::Fifo;
 use super::scenario::*;
-use super::{Backpressure, Channel, PopError, PushError, QueueOptions};
+use super::{Backpressure, Channel, PopError, PushError, QueueOptions, Receiver, Sender};
+use crate::model::ModelTest;
 use crate::sync::thread;
 
 fn blocking(capacity: usize) -> QueueOptions {
@@ -94,4 +96,16 @@ fn real_threads_receive_every_item_once() {
         all.sort_unstable();
         assert!(all.into_iter().eq(0..1500), "an item was lost or received twice");
     });
+}
+
+#[test]
+fn generated_calls_agree_with_a_plain_queue() {
+    type Ends = (Sender<u32>, Receiver<u32>);
+    ModelTest::new(|| Channel::open(blocking(1)), Fifo::new(1))
+        .op_with("try_send", [1, 2], |ends: &Ends, item| ends.0.try_send(item), Fifo::push)
+        .op("try_recv", |ends| ends.1.try_recv(), Fifo::pop)
+        .op("recv_timeout", |ends| ends.1.recv_timeout(SECOND), Fifo::timed_pop)
+        .size(2, 2)
+        .draw(0, 40)
+        .check();
 }

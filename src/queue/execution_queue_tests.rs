@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use super::fifo::Fifo;
 use super::scenario::*;
 use super::{Backpressure, ExecutionQueue, PopError, PushError, QueueOptions};
+use crate::contract::check_model;
+use crate::model::ModelTest;
 use crate::sync::{Arc, Instant, thread};
 
 type Queue = Arc<ExecutionQueue<u32>>;
@@ -20,19 +23,91 @@ fn full(timeout: Option<Duration>) -> Queue {
     queue
 }
 
+/// The calls that never wait, on a queue that blocks when it has `capacity` items.
+fn model(capacity: usize, timeout: Option<Duration>) -> ModelTest<Queue, Fifo> {
+    ModelTest::new(move || blocking(capacity, timeout), Fifo::new(capacity))
+        .op_with("try_push", [1, 2], |queue, item| queue.try_push(item), Fifo::push)
+        .op("try_pop", |queue| queue.try_pop(), Fifo::pop)
+        .op("len", |queue| queue.len(), |model| model.items.len())
+        .op("shutdown", |queue| queue.shutdown(), Fifo::close)
+        .release(|queue| queue.shutdown())
+}
+
+/// Adds `pop`, and a way for a thread to act at the very moment at which a timeout ends.
+fn with_pop(test: ModelTest<Queue, Fifo>) -> ModelTest<Queue, Fifo> {
+    test.op("pop", |queue| queue.pop(), Fifo::pop).waits_until(Fifo::can_pop).op(
+        "sleep_a_second",
+        |_| thread::sleep(SECOND),
+        |_| (),
+    )
+}
+
+const SENTENCES: &[(&str, &str)] = &[
+    (
+        "never returned, where the model returns Err(ShutDown",
+        "Refuses every later push and wakes every thread that waits.",
+    ),
+    (
+        "never returned, where the model returns Ok(())",
+        "If producers are waiting for room, one of them gets to go on.",
+    ),
+    (
+        "never returned, where the model returns Ok(",
+        "If consumers are waiting for an item, one of them gets to go on.",
+    ),
+    (
+        " try_push(1) returned Ok",
+        "`PushError::ShutDown` after a shutdown, even if the queue is also full; otherwise `PushError::Full`.",
+    ),
+    (" try_push", "Adds `item` at the back if there is room now."),
+    (
+        " try_pop() returned Err(ShutDown), where the model returns Ok",
+        "What is queued can still be popped.",
+    ),
+    (
+        " try_pop() returned Err",
+        "With no item left, `PopError::ShutDown` after a shutdown and `PopError::Empty` before.",
+    ),
+    (" try_pop", "Takes the item at the front if there is one now."),
+    (
+        " pop() returned Err(ShutDown",
+        "`PopError::ShutDown` once the queue is shut down and has no item left.",
+    ),
+    (" pop()", "Takes the item at the front, sleeping until there is one if need be."),
+    (
+        " pop_timeout",
+        "Also `PopError::TimedOut`, if there is still no item when the whole timeout has passed.",
+    ),
+    (
+        " push(1) returned Err",
+        "`PushError::Full` under `RejectNewest`, `PushError::TimedOut` under `Block`, and `PushError::ShutDown` if the queue shuts down before or during the wait.",
+    ),
+    (" push", "Adds `item` at the back."),
+];
+
+mod shutting_down {
+    use super::*;
+
+    /// A second call does nothing.
+    #[test]
+    fn a_queue_that_is_shut_down_stays_so() {
+        walk_through(|| {
+            let queue = Queue::default();
+            for _ in 0..2 {
+                queue.shutdown();
+                assert!(queue.is_shut_down(), "after `shutdown`, the state's `shut_down` is true");
+            }
+        });
+    }
+}
+
 mod without_waiting {
     use super::*;
 
     #[test]
-    fn items_come_out_in_the_order_they_went_in() {
-        walk_through(|| {
-            let queue = Queue::default();
-            (1..=3).for_each(|item| queue.try_push(item).unwrap());
-            assert_eq!((queue.len(), queue.is_empty()), (3, false));
-            (1..=3).for_each(|item| assert_eq!(queue.try_pop(), Ok(item)));
-            assert_eq!(queue.try_pop(), Err(PopError::Empty));
-            assert!(queue.is_empty());
-        });
+    fn generated_calls_agree_with_a_plain_queue() {
+        check_model(model(2, None).size(1, 20), SENTENCES);
+        check_model(model(1, None).size(2, 2).draw(0, 60), SENTENCES);
     }
 
     #[test]
@@ -46,6 +121,7 @@ mod without_waiting {
         });
     }
 
+    /// Never waits, whatever the `Backpressure`.
     #[test]
     fn try_push_hands_the_item_back_even_if_the_queue_is_one_that_blocks() {
         walk_through(|| {
@@ -55,40 +131,10 @@ mod without_waiting {
             assert_eq!(queue.try_push(2), Ok(()));
         });
     }
-
-    #[test]
-    fn shutdown_refuses_pushes_but_keeps_what_is_queued() {
-        walk_through(|| {
-            let queue = full(None);
-            assert!(!queue.is_shut_down());
-            queue.shutdown();
-            queue.shutdown();
-            assert!(queue.is_shut_down());
-            assert_eq!(queue.try_push(1), Err(PushError::ShutDown(1)));
-            assert_eq!(queue.try_pop(), Ok(0));
-            assert_eq!(queue.try_push(2), Err(PushError::ShutDown(2)));
-            assert_eq!(queue.try_pop(), Err(PopError::ShutDown));
-        });
-    }
-
-    #[test]
-    fn only_one_of_two_producers_gets_the_last_place() {
-        explore(|| {
-            let queue = blocking(1, None);
-            let producers = [1, 2].map(|item| spawn_with(&queue, move |q| q.try_push(item)));
-            let [first, second] = producers.map(|producer| producer.join().unwrap());
-            assert_ne!(first.is_ok(), second.is_ok());
-        });
-    }
 }
 
 mod waiting_consumers {
     use super::*;
-
-    #[test]
-    fn pop_takes_what_is_queued_at_once() {
-        walk_through(|| assert_eq!(full(None).pop(), Ok(0)));
-    }
 
     // ANCHOR: pop_waits
     #[test]
@@ -101,6 +147,11 @@ mod waiting_consumers {
         });
     }
     // ANCHOR_END: pop_waits
+
+    #[test]
+    fn with_generated_calls_no_consumer_is_left_waiting() {
+        check_model(with_pop(model(2, None)).size(3, 2).draw(0, 100), SENTENCES);
+    }
 
     #[test]
     fn waiting_is_done_asleep_and_not_by_polling() {
@@ -136,17 +187,6 @@ mod waiting_consumers {
             }
         });
     }
-
-    #[test]
-    fn the_last_item_before_a_shutdown_still_reaches_a_consumer() {
-        explore(|| {
-            let queue = Queue::default();
-            let consumer = spawn_with(&queue, |queue| [queue.pop(), queue.pop()]);
-            queue.try_push(1).unwrap();
-            queue.shutdown();
-            assert_eq!(consumer.join().unwrap(), [Ok(1), Err(PopError::ShutDown)]);
-        });
-    }
 }
 
 mod timeouts {
@@ -162,6 +202,7 @@ mod timeouts {
         });
     }
 
+    /// Like `pop`, but waits no longer than `timeout`, which may be any duration.
     #[test]
     fn pop_timeout_waits_its_whole_timeout_and_no_longer() {
         explore_on_time(|| {
@@ -201,6 +242,7 @@ mod timeouts {
         });
     }
 
+    /// Like `pop`, but waits no longer than `timeout`, which may be any duration.
     #[test]
     fn pop_timeout_takes_zero_and_the_longest_duration() {
         explore(|| {
@@ -217,24 +259,13 @@ mod timeouts {
 mod waiting_producers {
     use super::*;
 
+    /// If the queue is full, does what its `Backpressure` says.
     #[test]
     fn a_full_queue_rejects_the_newest_item_by_default() {
         walk_through(|| {
             let queue = ExecutionQueue::new(QueueOptions::bounded(1));
             assert_eq!([queue.push(1), queue.push(2)], [Ok(()), Err(PushError::Full(2))]);
             assert_eq!(queue.try_pop(), Ok(1));
-        });
-    }
-
-    #[test]
-    fn two_pops_wake_two_blocked_producers() {
-        explore(|| {
-            let queue = blocking(2, None);
-            (0..2).for_each(|_| queue.try_push(0).unwrap());
-            let producers = [1, 2].map(|item| spawn_with(&queue, move |queue| queue.push(item)));
-            assert_eq!([queue.try_pop(), queue.try_pop()], [Ok(0), Ok(0)]);
-            assert_eq!(producers.map(|producer| producer.join().unwrap()), [Ok(()), Ok(())]);
-            assert_eq!(queue.len(), 2);
         });
     }
 
@@ -288,6 +319,7 @@ mod waiting_producers {
         });
     }
 
+    /// The `timeout` of `Block` counts from this call.
     #[test]
     fn the_timeout_does_not_restart_when_another_producer_wins_the_place() {
         explore_on_time(|| {
@@ -316,18 +348,7 @@ mod waiting_producers {
         });
     }
 
-    #[test]
-    fn every_kind_of_pop_wakes_a_blocked_producer() {
-        for timed in [false, true] {
-            explore(move || {
-                let queue = full(None);
-                let producer = spawn_with(&queue, |queue| queue.push(1));
-                assert_eq!(if timed { queue.pop_timeout(SECOND) } else { queue.pop() }, Ok(0));
-                assert_eq!(producer.join().unwrap(), Ok(()));
-            });
-        }
-    }
-
+    /// It may be any duration, or `None` for no limit.
     #[test]
     fn a_push_timeout_may_be_zero_or_the_longest_duration() {
         explore(|| {
@@ -339,6 +360,22 @@ mod waiting_producers {
             assert_eq!(queue.try_pop(), Ok(0));
             assert_eq!(producer.join().unwrap(), Ok(()));
         });
+    }
+
+    #[test]
+    fn with_generated_calls_nobody_is_left_waiting() {
+        let test = with_pop(model(1, None))
+            .op("pop_timeout", |queue| queue.pop_timeout(SECOND), Fifo::timed_pop)
+            .op_with("push", [1, 2], |queue, item| queue.push(item), Fifo::push)
+            .waits_until(Fifo::can_push);
+        check_model(test.draw(0, 400), SENTENCES);
+    }
+
+    #[test]
+    fn with_generated_calls_a_push_times_out_only_on_a_full_queue() {
+        let push = |queue: &Queue, item| queue.push(item);
+        let test = with_pop(model(1, Some(SECOND))).op_with("push", [1, 2], push, Fifo::timed_push);
+        check_model(test.draw(0, 100), SENTENCES);
     }
 
     #[test]

@@ -30,6 +30,8 @@ mod channel_tests;
 #[cfg(test)]
 mod execution_queue_tests;
 #[cfg(test)]
+pub(crate) mod fifo;
+#[cfg(test)]
 mod ring_tests;
 #[cfg(test)]
 pub(crate) mod scenario;

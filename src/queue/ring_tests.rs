@@ -1,7 +1,10 @@
 use std::time::Duration;
 
+use super::fifo::Fifo;
 use super::{PushError, Ring};
+use crate::contract::check_model;
 use crate::explore::Explorer;
+use crate::model::ModelTest;
 use crate::sync::{Arc, Instant, thread};
 
 fn drain<T>(ring: &Ring<T>) -> Vec<T> {
@@ -16,8 +19,33 @@ fn spawn<T: Send + 'static>(
     thread::spawn(move || work(&ring))
 }
 
+fn model(capacity: usize) -> ModelTest<Ring<u32>, Fifo> {
+    ModelTest::new(move || Ring::new(capacity), Fifo::new(capacity))
+        .op("close", Ring::close, Fifo::close)
+        .op_with("push", [1, 2], Ring::push, Fifo::push)
+}
+
+const SENTENCES: &[(&str, &str)] = &[
+    (
+        "returned Err(Full(..)), where the model returns Ok",
+        "Losing a race to another pusher is no reason to fail.",
+    ),
+    (" push(", "`PushError::ShutDown` if the ring is closed, or else `PushError::Full`."),
+    (" pop() returned None", "Returns `None` if there is none, or if its push has not finished."),
+    (" pop()", "Takes the item at the front."),
+    (" len()", "Adds `item` at the back."),
+];
+
 mod pushing {
     use super::*;
+
+    #[test]
+    fn generated_pushes_agree_with_a_plain_queue() {
+        for capacity in [2, 3] {
+            let test = model(capacity).op("len", Ring::len, |model| model.items.len());
+            check_model(test.size(3, 2).draw(0, 50), SENTENCES);
+        }
+    }
 
     #[test]
     fn push_fills_exactly_the_capacity_and_then_hands_the_item_back() {
@@ -34,54 +62,24 @@ mod pushing {
     fn a_capacity_of_zero_is_refused() {
         Ring::<u8>::new(0);
     }
-
-    #[test]
-    fn a_closed_ring_says_so_whether_or_not_it_is_full() {
-        for capacity in [1, 2] {
-            let ring = Ring::new(capacity);
-            ring.push(1).unwrap();
-            ring.close();
-            assert_eq!(ring.push(2), Err(PushError::ShutDown(2)));
-        }
-    }
-
-    #[test]
-    fn three_pushes_that_race_for_two_slots_fill_both_and_one_is_refused() {
-        Explorer::new().preemptions(2).check(|| {
-            let ring = Arc::new(Ring::new(2));
-            let pushers = [1, 2].map(|item| spawn(&ring, move |ring| ring.push(item).is_ok()));
-            let mine = usize::from(ring.push(3).is_ok());
-            let theirs = pushers.map(|pusher| usize::from(pusher.join().unwrap()));
-            assert_eq!((mine + theirs[0] + theirs[1], ring.len()), (2, 2));
-        });
-    }
 }
 
 mod popping {
     use super::*;
 
     #[test]
-    fn pop_gives_items_in_order_lap_after_lap() {
+    fn generated_pushes_and_pops_agree_with_a_plain_queue() {
+        // A call that is half done keeps its slot, so one beside it may find no room or no item.
+        let test = |capacity| {
+            let pop = |model: &mut Fifo| model.pop().ok();
+            model(capacity).may_give_up("Err(Full").op("pop", Ring::pop, pop).may_give_up("None")
+        };
         for capacity in 1..=5 {
-            let ring = Ring::new(capacity);
-            for lap in 0..20 {
-                let items: Vec<usize> = (lap..=lap + lap % capacity).collect();
-                items.iter().for_each(|&item| ring.push(item).unwrap());
-                assert_eq!(drain(&ring), items);
-                assert!(ring.is_empty());
-            }
+            check_model(test(capacity).size(1, 60).draw(0, 40), SENTENCES);
         }
-    }
-
-    #[test]
-    fn close_refuses_pushes_and_keeps_what_was_accepted() {
-        let ring = Ring::new(1);
-        ring.push(1).unwrap();
-        ring.close();
-        assert!(ring.is_closed());
-        assert_eq!(ring.push(2), Err(PushError::ShutDown(2)));
-        assert_eq!(drain(&ring), [1]);
-        assert_eq!(ring.push(3), Err(PushError::ShutDown(3)));
+        for capacity in [1, 2] {
+            check_model(test(capacity).draw(0, 100), SENTENCES);
+        }
     }
 
     #[test]
@@ -107,6 +105,7 @@ mod popping {
         });
     }
 
+    /// Losing a race to another popper is no reason to fail.
     #[test]
     fn racing_pops_both_succeed_and_a_push_never_overwrites_an_unread_slot() {
         Explorer::new().preemptions(2).check(|| {
