@@ -3,19 +3,20 @@
 // Write the missing bodies, one step at a time. The doc comments are the contract. You may
 // add helpers and change private fields, but keep the signatures that others call.
 //
-//   1. Wake
-//   2. Poll
-//   3. Put the future back
+//   1. Wake a task
+//   2. Poll it
+//   3. Write a future
 //
 // Grade it:  cargo run -- check 23   (or `watch 23`)
 // Stuck?     cargo run -- hint 23
 //
-// As handed out: 5b644ad36e70cf91
+// Revision: 2
+// As handed out: 10676f7e73f06b12
 
 //! A task and its waker (chapter 23).
 //!
-//! This is chapter 13's actor, with a future for its state and one flag for its queue. Whoever wakes
-//! an idle task takes the future out, and has a context poll it.
+//! One atomic word says whether a task has been woken, and whether it is being polled. Whoever sets
+//! the first of those on a task that has neither has a context poll it.
 //!
 //! Invariant: after every wake-up, a poll begins, unless the task has ended.
 
@@ -25,71 +26,79 @@
 use std::pin::Pin;
 use std::task::{Context, Wake, Waker};
 
-use super::{current, inline};
-use crate::PanicHook;
-use crate::io::{IoContext, WeakContext};
+use super::inline;
+use super::owner::{Owned, Owner};
+use crate::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 use crate::sync::{Arc, Mutex};
 
 pub(super) type BoxFuture = Pin<Box<dyn Future<Output = ()> + Send>>;
 
-pub(super) struct Task {
-    /// Weak, because the context's queue and its timers hold tasks.
-    context: WeakContext,
-    panics: PanicHook,
-    state: Mutex<State>,
-}
+/// A wake-up has come, and no poll has begun since.
+const WOKEN: usize = 1;
+/// A poll is under way.
+const RUNNING: usize = 2;
+/// The future is to be dropped, and polled no more. This is never cleared.
+const CANCELLED: usize = 4;
 
-struct State {
-    /// Here while the task is idle; out while a poll is queued or running, and after the last.
-    future: Option<BoxFuture>,
-    /// A wake-up has come while the future was out, and no poll has begun since.
-    is_woken: bool,
+pub(super) struct Task {
+    owner: Arc<Owner>,
+    id: u64,
+    /// Every change is an `AcqRel` read-modify-write, so a poll sees what its wakers did before.
+    state: AtomicUsize,
+    /// `None` once the task has ended. Only the poller locks it, and the owner at a stop.
+    future: Mutex<Option<BoxFuture>>,
 }
 
 impl Wake for Task {
-    /// If the task is idle, takes its future and passes it to `schedule`. Otherwise leaves word for
-    /// whoever has the future. It never polls.
+    /// Sees to it that a poll begins after this call. It never polls, and never drops the future.
+    /// Wake-ups that come before a poll share it.
     fn wake(self: Arc<Self>) {
         todo!("step 1: Task::wake")
     }
 }
 
-impl Task {
-    /// Makes an idle task, and returns its waker. The first wake-up starts it.
-    pub fn create(context: &IoContext, future: BoxFuture) -> Waker {
-        let state = Mutex::new(State { future: Some(future), is_woken: false });
-        let (context, panics) = (context.downgrade(), context.panic_hook().clone());
-        Waker::from(Arc::new(Self { context, panics, state }))
-    }
-
-    /// Polls `future` once, with this task as its waker and with no lock held. That one poll answers
-    /// all the wake-ups that came before it.
-    ///
-    /// If the future is pending, passes it to `put_back`. If it is ready or has panicked, drops it.
-    ///
-    /// `Waker::from` makes a waker of an `Arc<Task>`, and `Context::from_waker` wraps that for
-    /// `future.as_mut().poll`. The poll is a user's code, so it goes inside `self.enter`.
-    fn run(self: Arc<Self>, mut future: BoxFuture) {
+impl Owned for Task {
+    /// Polls the future once, unless the task is cancelled. A task that is ready, has panicked or is
+    /// cancelled ends. One that was woken during the poll is polled again, after the work that is
+    /// already waiting. No two polls overlap, and a wake-up never waits for one.
+    fn run(self: Arc<Self>) {
         todo!("step 2: Task::run")
     }
 
-    /// Makes the task idle. But if it was woken during the poll, passes the future to `schedule`,
-    /// so that it is polled again after the work that is already waiting.
-    fn put_back(self: Arc<Self>, future: BoxFuture) {
-        todo!("step 3: put_back")
-    }
-
-    /// Runs a user's `code` where `sleep` and `spawn` can find this task's context. Returns `None`,
-    /// after reporting it, if the code panicked.
-    fn enter<R>(&self, code: impl FnOnce() -> R) -> Option<R> {
-        current::enter(&self.context, || self.panics.catch(code))
-    }
-
-    /// Has one of the context's threads call `run(future)`. Call it with no lock held: a context that
-    /// has gone, or whose service has stopped, drops the future instead.
-    fn schedule(self: Arc<Self>, future: BoxFuture) {
-        if let Some(context) = self.context.upgrade() {
-            inline::post(context, move || self.run(future));
+    fn end(&self) {
+        self.state.fetch_or(CANCELLED, AcqRel);
+        let future = self.future.try_lock().ok().and_then(|mut future| future.take());
+        if let Some(future) = future {
+            self.owner.enter(|| self.owner.panics.catch(|| drop(future)));
+            self.owner.release(self.id);
         }
+    }
+}
+
+impl Task {
+    /// Makes an idle task. The first wake-up starts it.
+    pub fn create(owner: &Arc<Owner>, future: BoxFuture) -> Arc<Self> {
+        let (state, future) = (AtomicUsize::new(0), Mutex::new(Some(future)));
+        owner.adopt(|id| Self { owner: Arc::clone(owner), id, state, future })
+    }
+
+    /// Has the future dropped in place of its next poll.
+    pub fn cancel(self: Arc<Self>) {
+        self.state.fetch_or(CANCELLED, AcqRel);
+        self.wake();
+    }
+
+    /// Polls the future with this task as its waker, and reports a panic.
+    fn poll_is_pending(self: &Arc<Self>) -> bool {
+        let mut future = self.future.lock().unwrap();
+        let Some(future) = future.as_mut() else { return false };
+        let waker = Waker::from(Arc::clone(self));
+        let poll = || future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending();
+        self.owner.enter(|| self.owner.panics.catch(poll)) == Some(true)
+    }
+
+    /// Has one of the context's threads call `run`, unless the context has ended.
+    fn schedule(self: Arc<Self>) {
+        inline::post(&self.owner.context, Arc::clone(&self) as Arc<dyn Owned>);
     }
 }

@@ -12,6 +12,7 @@ use crate::exec::TimerKey;
 use crate::explore::is_exploring;
 use crate::io::fake_poller::Poller;
 use crate::io::run_loop::{State, Work};
+use crate::io::tenant::{Tenancy, Tenant};
 use crate::io::{Permit, Source};
 use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::sync::{Arc, Condvar, Instant, Mutex, MutexGuard, Weak};
@@ -65,6 +66,7 @@ struct Shared {
     /// An explored context has none, since its clock is virtual.
     wake_timer: Option<sys::WakeTimer>,
     panics: PanicHook,
+    tenant: Tenancy,
 }
 
 impl IoContext {
@@ -77,9 +79,18 @@ impl IoContext {
     pub fn with_panic_hook(panics: PanicHook) -> io::Result<Self> {
         let (state, idle) = (Mutex::new(State::new()), Condvar::new());
         let (rested, is_watched) = (Condvar::new(), AtomicBool::new(false));
-        let poller = Poller::new()?;
+        let (poller, tenant) = (Poller::new()?, Tenancy::default());
         let wake_timer = (!is_exploring()).then(|| sys::WakeTimer::new(&poller)).transpose()?;
-        Ok(Self(Arc::new(Shared { state, idle, rested, is_watched, poller, wake_timer, panics })))
+        Ok(Self(Arc::new(Shared {
+            state,
+            idle,
+            rested,
+            is_watched,
+            poller,
+            wake_timer,
+            panics,
+            tenant,
+        })))
     }
 
     /// Queues `job`, from any thread, and returns without running it.
@@ -248,6 +259,7 @@ impl IoContext {
     /// freed. Jobs and timers that users post later are dropped too, so that whoever waits for one
     /// finds out. Call it after every `run` has returned.
     pub(crate) fn clear(&self) {
+        self.0.tenant.evict();
         loop {
             let mut state = self.lock();
             (state.closed, state.stopped) = (true, true);
@@ -259,6 +271,11 @@ impl IoContext {
                 return;
             }
         }
+    }
+
+    /// The context's one tenant, which `make` makes if there is none yet.
+    pub(crate) fn tenant<T: Tenant>(&self, make: impl FnOnce() -> Arc<T>) -> Arc<T> {
+        self.0.tenant.get(make)
     }
 
     pub(crate) fn poller(&self) -> &sys::Poller {
@@ -281,6 +298,20 @@ impl IoContext {
 impl WeakContext {
     pub fn upgrade(&self) -> Option<IoContext> {
         self.0.upgrade().map(IoContext)
+    }
+
+    pub fn is(&self, other: &IoContext) -> bool {
+        std::ptr::eq(self.0.as_ptr(), Arc::as_ptr(&other.0))
+    }
+
+    /// Posts `job` if the context is still there. The caller may hold any lock: should the last other
+    /// handle go meanwhile, the context's work is dropped on a thread of its own.
+    pub fn post(&self, job: impl FnOnce() + Send + 'static) {
+        let Some(context) = self.upgrade() else { return };
+        context.post(job);
+        if let Some(last) = Arc::into_inner(context.0) {
+            crate::sync::thread::spawn(move || drop(last));
+        }
     }
 }
 

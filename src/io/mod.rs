@@ -21,6 +21,7 @@ mod run_loop;
 #[rustfmt::skip]
 mod run_loop;
 mod strand;
+mod tenant;
 mod timer;
 mod work_guard;
 
@@ -34,6 +35,7 @@ pub use work_guard::WorkGuard;
 pub(crate) use context::{Task, WeakContext};
 pub(crate) use permit::{Account, Permit};
 pub(crate) use registry::Source;
+pub(crate) use tenant::Tenant;
 pub(crate) use timer::after;
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::task::{Context, Poll, Wake, Waker};
 
-use super::current;
+use super::owner::Owner;
 use crate::io::{IoContext, WorkGuard};
 use crate::sync::Arc;
 
@@ -17,14 +17,18 @@ use crate::sync::Arc;
 /// In a task, which should await the future instead, and if the system has no descriptors left.
 #[track_caller]
 pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
-    assert!(!current::is_set(), "block_on would stall the thread's other tasks: use .await");
-    let owned = Owned(IoContext::new().expect("block_on could not make its context"));
-    let (context, _guard) = (&owned.0, WorkGuard::new(&owned.0));
+    assert!(
+        Owner::current().is_none(),
+        "block_on would stall the thread's other tasks: use .await"
+    );
+    let cleared = Cleared(IoContext::new().expect("block_on could not make its context"));
+    let (context, _guard) = (&cleared.0, WorkGuard::new(&cleared.0));
     let waker = Waker::from(Arc::new(Interrupt(context.clone())));
+    let owner = Owner::of(context);
     let mut future = pin!(future.into_future());
     loop {
         let poll = || future.as_mut().poll(&mut Context::from_waker(&waker));
-        if let Poll::Ready(output) = current::enter(&context.downgrade(), poll) {
+        if let Poll::Ready(output) = owner.enter(poll) {
             return output;
         }
         context.run();
@@ -43,9 +47,9 @@ impl Wake for Interrupt {
 }
 
 /// A context whose work is dropped with it, also if the future panics.
-struct Owned(IoContext);
+struct Cleared(IoContext);
 
-impl Drop for Owned {
+impl Drop for Cleared {
     fn drop(&mut self) {
         self.0.clear();
     }

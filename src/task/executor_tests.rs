@@ -1,14 +1,16 @@
 //! A task and its waker: every wake-up leads to a poll, and no poll holds up anybody else.
 
 use std::future::poll_fn;
-use std::task::{Poll, Waker};
+use std::task::{Poll, Wake, Waker};
 
 use super::executor::Task;
-use crate::PanicHook;
-use crate::explore::{self, Explorer};
+use super::owner::Owner;
+use crate::contract::{generate, promise, promise_eq};
+use crate::explore::Explorer;
 use crate::io::IoContext;
-use crate::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use crate::sync::{Arc, Mutex, thread};
+use crate::queue::scenario::{Gate, Log, let_others_settle, panic_on_purpose, walk_through};
+use crate::sync::atomic::{AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
+use crate::sync::{Arc, thread};
 
 /// An idle task whose polls call `poll` with their number, from 1. Also returns how many there were.
 fn counted(
@@ -18,7 +20,7 @@ fn counted(
     let polls = Arc::new(AtomicUsize::new(0));
     let theirs = polls.clone();
     let future = poll_fn(move |cx| poll(theirs.fetch_add(1, SeqCst) + 1, cx.waker()));
-    (Task::create(context, Box::pin(future)), polls)
+    (Task::create(&Owner::of(context), Box::pin(future)).into(), polls)
 }
 
 fn run_on_a_thread(context: &IoContext) -> thread::JoinHandle<()> {
@@ -26,45 +28,25 @@ fn run_on_a_thread(context: &IoContext) -> thread::JoinHandle<()> {
     thread::spawn(move || context.run())
 }
 
+/// Does the work that is queued, and leaves the tasks that are idle.
+fn run_what_is_queued(context: &IoContext) {
+    let theirs = context.clone();
+    context.post(move || theirs.stop());
+    context.run();
+    context.restart();
+}
+
 mod waking {
     use super::*;
 
+    /// It never polls, and never drops the future.
     #[test]
     fn a_wake_up_leaves_the_poll_to_the_context() {
-        explore::check(|| {
+        walk_through(|| {
             let context = IoContext::new().unwrap();
             let (waker, polls) = counted(&context, |_, _| Poll::Pending);
-            waker.wake_by_ref();
-            assert_eq!(polls.load(SeqCst), 0, "wake has polled the future itself");
-        });
-    }
-
-    #[test]
-    fn a_task_that_is_woken_after_its_context_has_gone_is_dropped() {
-        explore::check(|| {
-            let (waker, polls) = counted(&IoContext::new().unwrap(), |_, _| Poll::Pending);
-            waker.wake_by_ref();
-            assert_eq!(Arc::strong_count(&polls), 1, "the future is still there");
-        });
-    }
-
-    #[test]
-    fn the_destructor_of_such_a_task_may_wake_it() {
-        struct WakeOnDrop(Arc<Mutex<Option<Waker>>>);
-
-        impl Drop for WakeOnDrop {
-            fn drop(&mut self) {
-                self.0.lock().unwrap().take().unwrap().wake();
-            }
-        }
-
-        explore::check(|| {
-            let slot = Arc::new(Mutex::new(None));
-            let guard = WakeOnDrop(slot.clone());
-            let waker = Task::create(&IoContext::new().unwrap(), Box::pin(async { drop(guard) }));
-            *slot.lock().unwrap() = Some(waker.clone());
             waker.wake();
-            assert!(slot.lock().unwrap().is_none(), "the future is still there");
+            assert_eq!((polls.load(SeqCst), Arc::strong_count(&polls)), (0, 2));
         });
     }
 }
@@ -72,162 +54,177 @@ mod waking {
 mod polling {
     use super::*;
 
-    #[test]
-    fn a_finished_task_is_dropped_and_never_polled_again() {
-        explore::check(|| {
-            let context = IoContext::new().unwrap();
-            let (waker, polls) = counted(&context, |_, waker| {
-                waker.wake_by_ref();
-                Poll::Ready(())
-            });
-            for _ in 0..2 {
-                waker.wake_by_ref();
-                context.run();
-                assert_eq!(polls.load(SeqCst), 1);
-                assert_eq!(Arc::strong_count(&polls), 1, "the future is still there");
-            }
-        });
+    /// What a generated task does when it is polled.
+    #[derive(Clone, Copy, Debug)]
+    enum Act {
+        Wait,
+        Wake(usize),
+        Cancel(usize),
+        Finish,
+        Panic,
     }
 
     #[test]
-    fn a_panic_is_reported_and_ends_only_its_task() {
-        let reports = Arc::new(AtomicUsize::new(0));
-        let theirs = reports.clone();
-        let hook = PanicHook::new(move |_| _ = theirs.fetch_add(1, SeqCst));
-        let context = IoContext::with_panic_hook(hook).unwrap();
-        let (broken, broken_polls) = counted(&context, |_, _| panic!("a broken task"));
-        let (sound, sound_polls) = counted(&context, |_, _| Poll::Ready(()));
-        for _ in 0..2 {
-            broken.wake_by_ref();
-            sound.wake_by_ref();
-            context.run();
-        }
-        assert_eq!([reports, broken_polls, sound_polls].map(|count| count.load(SeqCst)), [1; 3]);
-    }
-
-    #[test]
-    fn a_poll_knows_its_context() {
-        let context = IoContext::new().unwrap();
-        let (own, seen) = (context.clone(), Arc::new(Mutex::new(false)));
-        let theirs = seen.clone();
-        let future =
-            async move { *theirs.lock().unwrap() = own.is(&crate::task::current::context()) };
-        Task::create(&context, Box::pin(future)).wake();
-        context.run();
-        assert!(*seen.lock().unwrap(), "the future was polled outside `enter`");
-    }
-}
-
-mod putting_back {
-    use super::*;
-
-    #[test]
-    fn wake_ups_that_come_before_a_poll_share_it() {
-        explore::check(|| {
-            let context = IoContext::new().unwrap();
-            let (waker, polls) = counted(&context, |number, _| {
-                assert!(number <= 2, "a poll that no wake-up asked for");
-                Poll::Pending
-            });
-            for round in 1..=2 {
-                (0..3).for_each(|_| waker.wake_by_ref());
-                context.run();
-                assert_eq!(polls.load(SeqCst), round);
-            }
-        });
-    }
-
-    #[test]
-    fn a_wake_up_during_a_poll_leads_to_another() {
-        explore::check(|| {
-            let context = IoContext::new().unwrap();
-            let (waker, polls) = counted(&context, |number, waker| {
-                if number == 1 {
-                    waker.wake_by_ref();
+    fn generated_tasks_are_polled_as_a_plain_queue_says() {
+        const TASKS: usize = 3;
+        generate(150, |case| {
+            let act = |case: &mut crate::contract::Case| {
+                let task = case.below(TASKS);
+                let [wake, cancel] = [Act::Wake(task), Act::Cancel(task)];
+                case.pick(&[
+                    Act::Wait,
+                    wake,
+                    wake,
+                    wake,
+                    wake,
+                    wake,
+                    Act::Finish,
+                    cancel,
+                    Act::Panic,
+                ])
+            };
+            let scripts = [(); TASKS].map(|()| case.list(4, act));
+            let rounds = case.list(5, |case| case.list(2, |case| case.below(TASKS)));
+            case.note(format_args!("at each poll, the tasks do the next of {scripts:?}"));
+            rounds
+                .iter()
+                .for_each(|tasks| case.note(format_args!("wake {tasks:?}, and run the queue")));
+            walk_through(move || {
+                let reports = Log::new();
+                let context = IoContext::with_panic_hook(reports.hook()).unwrap();
+                let (tasks, polled, alive) = (Log::<Arc<Task>>::new(), Log::new(), Arc::new(()));
+                for (number, script) in scripts.iter().enumerate() {
+                    let (all, polled, mut acts) =
+                        (tasks.clone(), polled.clone(), script.clone().into_iter());
+                    let alive = alive.clone();
+                    let future = poll_fn(move |_| {
+                        let _owned = &alive;
+                        polled.add(number);
+                        match acts.next().unwrap_or(Act::Wait) {
+                            Act::Wait => {}
+                            Act::Wake(task) => all.entries()[task].wake_by_ref(),
+                            Act::Cancel(task) => all.entries()[task].clone().cancel(),
+                            Act::Finish => return Poll::Ready(()),
+                            Act::Panic => panic_on_purpose(),
+                        }
+                        Poll::Pending
+                    });
+                    tasks.add(Task::create(&Owner::of(&context), Box::pin(future)));
                 }
-                Poll::Pending
+                let (mut queue, mut right, mut is_over) = (Vec::new(), Vec::new(), [false; TASKS]);
+                let mut scripts = scripts.clone().map(Vec::into_iter);
+                // The last rounds wake nobody, so that every cancelled task has its turn.
+                for woken in rounds.iter().chain(&vec![Vec::new(); 2]) {
+                    let wake = |queue: &mut Vec<usize>, task| {
+                        queue.extend((!queue.contains(&task)).then_some(task))
+                    };
+                    woken.iter().for_each(|&task| wake(&mut queue, task));
+                    woken.iter().for_each(|&task| tasks.entries()[task].wake_by_ref());
+                    run_what_is_queued(&context);
+                    for _ in 0..queue.len() {
+                        let task = queue.remove(0);
+                        right.extend((!is_over[task]).then_some(task));
+                        match scripts[task].next().filter(|_| !is_over[task]) {
+                            Some(Act::Wake(other)) => wake(&mut queue, other),
+                            Some(Act::Cancel(other)) => {
+                                is_over[other] = true;
+                                wake(&mut queue, other);
+                            }
+                            Some(Act::Finish | Act::Panic) => is_over[task] = true,
+                            Some(Act::Wait) | None => {}
+                        }
+                    }
+                    let seen = polled.entries();
+                    let extra = seen.get(right.len()).map(|&task| is_over[task]);
+                    promise!(
+                        extra != Some(true),
+                        "Polls the future once, unless the task is cancelled."
+                    );
+                    promise!(
+                        seen.len() >= right.len(),
+                        "Sees to it that a poll begins after this call."
+                    );
+                    promise!(extra.is_none(), "Wake-ups that come before a poll share it.");
+                    promise_eq!(
+                        seen,
+                        right,
+                        "One that was woken during the poll is polled again, after the work that is already waiting."
+                    );
+                }
+                let (live, over) =
+                    (Arc::strong_count(&alive) - 1, is_over.iter().filter(|&&it| it).count());
+                promise!(
+                    live == TASKS - over || !queue.is_empty(),
+                    "A task that is ready, has panicked or is cancelled ends."
+                );
             });
-            waker.wake();
-            context.run();
-            assert_eq!(polls.load(SeqCst), 2, "the wake-up was lost");
         });
     }
 
+    /// Sees to it that a poll begins after this call.
     #[test]
-    fn a_wake_up_that_races_a_poll_is_never_lost() {
-        let report = Explorer::new().spurious_wakeups(false).check(|| {
-            let context = IoContext::new().unwrap();
-            let (sent, seen) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
-            let (source, sink) = (sent.clone(), seen.clone());
-            let (waker, _) = counted(&context, move |_, _| {
-                sink.store(source.load(SeqCst), SeqCst);
-                Poll::Pending
+    fn with_generated_races_no_wake_up_is_lost() {
+        generate(6, |case| {
+            let (workers, wakers, wakes_itself) =
+                (1 + case.below(2), 1 + case.below(2), case.one_in(2));
+            case.note(format_args!("{workers} threads run the context, and {wakers} wake a task"));
+            Explorer::new().spurious_wakeups(false).max_schedules(1000).check(move || {
+                let (context, sent) = (IoContext::new().unwrap(), Arc::new(AtomicUsize::new(0)));
+                let source = sent.clone();
+                let (waker, _) = counted(&context, move |number, waker| {
+                    if wakes_itself && number == 1 {
+                        waker.wake_by_ref();
+                    }
+                    if source.load(Relaxed) == wakers { Poll::Ready(()) } else { Poll::Pending }
+                });
+                waker.wake_by_ref();
+                for (sent, waker) in vec![(sent, waker); wakers] {
+                    thread::spawn(move || {
+                        sent.fetch_add(1, Relaxed);
+                        waker.wake();
+                    });
+                }
+                (1..workers).for_each(|_| _ = run_on_a_thread(&context));
+                context.run();
+            });
+        });
+    }
+
+    /// No two polls overlap, and a wake-up never waits for one.
+    #[test]
+    fn a_long_poll_holds_up_neither_a_waker_nor_a_second_worker() {
+        walk_through(|| {
+            let (context, gate, log) = (IoContext::new().unwrap(), Gate::default(), Log::new());
+            let held = gate.clone();
+            let (waker, polls) = counted(&context, move |number, _| {
+                held.wait();
+                if number == 1 { Poll::Pending } else { Poll::Ready(()) }
             });
             waker.wake_by_ref();
-            let worker = run_on_a_thread(&context);
-            sent.store(1, SeqCst);
-            waker.wake_by_ref();
-            worker.join().unwrap();
-            context.run();
-            assert_eq!(seen.load(SeqCst), 1, "no poll began after the wake-up");
+            let workers = [(); 2].map(|()| run_on_a_thread(&context));
+            let_others_settle();
+            waker.wake();
+            context.post(log.job("the other worker is free"));
+            let_others_settle();
+            assert_eq!((polls.load(SeqCst), log.entries().len()), (1, 1));
+            gate.open();
+            workers.into_iter().for_each(|worker| worker.join().unwrap());
         });
-        assert!(report.schedules() > 1);
     }
 
+    /// A task that is ready, has panicked or is cancelled ends.
     #[test]
-    fn a_wake_up_from_a_thread_that_the_poll_starts_is_never_lost() {
-        explore::check(|| {
+    fn a_task_whose_context_is_cleared_during_its_poll_ends_after_it() {
+        walk_through(|| {
             let context = IoContext::new().unwrap();
-            let helper = Arc::new(Mutex::new(None));
-            let slot = helper.clone();
-            let (waker, polls) = counted(&context, move |number, waker| {
-                if number == 1 {
-                    let waker = waker.clone();
-                    *slot.lock().unwrap() = Some(thread::spawn(move || waker.wake()));
-                }
+            let own = context.clone();
+            let (waker, polls) = counted(&context, move |_, _| {
+                own.clear();
                 Poll::Pending
             });
             waker.wake();
             context.run();
-            let helper = helper.lock().unwrap().take().expect("the task was never polled");
-            helper.join().unwrap();
-            context.run();
-            assert_eq!(polls.load(SeqCst), 2, "the wake-up was lost");
-        });
-    }
-
-    #[test]
-    fn two_workers_poll_a_task_once_for_each_of_its_wake_ups() {
-        Explorer::new().spurious_wakeups(false).max_schedules(500).check(|| {
-            let context = IoContext::new().unwrap();
-            let (waker, polls) = counted(&context, |number, waker| {
-                if number < 3 {
-                    waker.wake_by_ref();
-                }
-                Poll::Pending
-            });
-            waker.wake();
-            let worker = run_on_a_thread(&context);
-            context.run();
-            worker.join().unwrap();
-            assert_eq!(polls.load(SeqCst), 3);
-        });
-    }
-
-    #[test]
-    fn a_task_that_keeps_waking_itself_starves_nobody() {
-        explore::check(|| {
-            let context = IoContext::new().unwrap();
-            let (other, other_polls) = counted(&context, |_, _| Poll::Ready(()));
-            let (busy, polls) = counted(&context, move |number, waker| {
-                assert!(number < 10, "the other task has not had its turn");
-                waker.wake_by_ref();
-                if other_polls.load(SeqCst) == 0 { Poll::Pending } else { Poll::Ready(()) }
-            });
-            busy.wake();
-            other.wake();
-            context.run();
-            assert_eq!(polls.load(SeqCst), 2);
+            assert_eq!(Arc::strong_count(&polls), 1, "the future is still there");
         });
     }
 }

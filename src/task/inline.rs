@@ -6,23 +6,23 @@
 use std::cell::Cell;
 use std::task::Waker;
 
+use super::owner::Owned;
 use crate::PanicHook;
-use crate::io::IoContext;
-
-type Job = Box<dyn FnOnce() + Send>;
+use crate::io::{IoContext, WeakContext};
+use crate::sync::Arc;
 
 thread_local! {
     /// This thread is inside [`wake`], and has not taken a poll yet.
     static WANTS_POLL: Cell<bool> = const { Cell::new(false) };
-    static TAKEN: Cell<Option<(IoContext, Job)>> = const { Cell::new(None) };
+    static TAKEN: Cell<Option<(WeakContext, Arc<dyn Owned>)>> = const { Cell::new(None) };
 }
 
-/// Posts a task's `poll` to `context`, unless this thread wants to run it.
-pub(super) fn post(context: IoContext, poll: impl FnOnce() + Send + 'static) {
+/// Posts a poll of `task` to `context`, unless this thread wants to run it.
+pub(super) fn post(context: &WeakContext, task: Arc<dyn Owned>) {
     if WANTS_POLL.replace(false) {
-        TAKEN.set(Some((context, Box::new(poll))));
+        TAKEN.set(Some((context.clone(), task)));
     } else {
-        context.post(poll);
+        context.post(move || task.run());
     }
 }
 
@@ -33,8 +33,8 @@ pub(super) fn wake(waker: Waker, contexts: &[IoContext]) {
     PanicHook::default().catch(|| waker.wake());
     WANTS_POLL.set(false);
     match TAKEN.take() {
-        Some((context, poll)) if contexts.iter().any(|ours| ours.is(&context)) => poll(),
-        Some((context, poll)) => context.post(poll),
+        Some((context, task)) if contexts.iter().any(|ours| context.is(ours)) => task.run(),
+        Some((context, task)) => post(&context, task),
         None => {}
     }
 }

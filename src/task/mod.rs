@@ -20,7 +20,7 @@
 
 // Each of these modules uses only the ones before it.
 
-mod current;
+mod owner;
 
 mod inline;
 
@@ -39,6 +39,17 @@ mod race;
 
 mod time;
 
+#[cfg(not(feature = "mine-23"))]
+mod monitor;
+#[cfg(feature = "mine-23")]
+#[path = "../../exercises/23_async/monitor.rs"]
+#[rustfmt::skip]
+mod monitor;
+
+mod locks;
+
+mod channel;
+
 mod durable;
 
 mod connection;
@@ -46,12 +57,16 @@ mod connection;
 #[cfg(test)]
 mod executor_tests;
 #[cfg(test)]
+mod monitor_tests;
+#[cfg(test)]
 mod spawn_tests;
 #[cfg(test)]
 mod time_tests;
 
 pub use block_on::block_on;
+pub use channel::{ChannelReceiver, ChannelSender, channel};
 pub use connection::{AsyncHandler, Connection, RecvError, Sender};
-pub use race::{Either, race};
+pub use locks::{Mutex, MutexGuard, Semaphore, SemaphorePermit};
+pub use race::{Either, join, race};
 pub use spawn::{JoinError, JoinHandle, spawn, yield_now};
 pub use time::{TimedOut, sleep, timeout};

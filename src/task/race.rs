@@ -1,4 +1,4 @@
-//! Waiting for the first of two futures (chapter 23).
+//! Waiting for the first of two futures, or for both (chapter 23).
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -33,3 +33,18 @@ pub async fn race<L: Future, R: Future>(left: L, right: R) -> Either<L::Output, 
     .await
 }
 // ANCHOR_END: race
+
+/// Waits for both futures, which take turns on the caller's task, and gives both outputs.
+///
+/// ```
+/// use strandline::task::{block_on, join};
+///
+/// assert_eq!(block_on(join(async { 6 }, async { "seven" })), (6, "seven"));
+/// ```
+pub async fn join<L: Future, R: Future>(left: L, right: R) -> (L::Output, R::Output) {
+    let (mut left, mut right) = (pin!(left), pin!(right));
+    match race(&mut left, &mut right).await {
+        Either::Left(first) => (first, right.await),
+        Either::Right(second) => (left.await, second),
+    }
+}

@@ -4,46 +4,48 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Wake, ready};
 use std::{error, fmt, io, mem};
 
-use super::current;
 use super::executor::Task;
-use crate::io::{Answer, IoContext, Promise, WeakContext};
+use super::owner::Owner;
+use crate::io::{Answer, IoContext, Promise};
 use crate::sync::Arc;
-use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 impl IoContext {
     /// Starts `future` as a task, from any thread, and returns without polling it.
     ///
-    /// Until it ends, the task counts as work for [`run`](Self::run). A panic is reported, and ends
-    /// that task only. A task is dropped if nothing is left that could wake it, or if it is woken
-    /// after its context has gone or its service has stopped.
+    /// The task lives until it ends, is cancelled, or its context is dropped or its service stops, and
+    /// until then it counts as work for [`run`](Self::run). A panic is reported, and ends that task
+    /// only. A task that is started after such a stop is dropped without being polled.
     pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let (promise, result) = Promise::new();
-        let is_cancelled = Arc::new(AtomicBool::new(false));
-        let (must_end, panics) = (is_cancelled.clone(), self.panic_hook().clone());
-        let mut future = Box::pin(future);
-        let guarded = poll_fn(move |cx| {
-            if must_end.load(Relaxed) {
-                return Poll::Ready(Err(JoinError::Cancelled));
-            }
-            let poll = panics.catch(|| future.as_mut().poll(cx));
-            poll.map_or(Poll::Ready(Err(JoinError::Panicked)), |poll| poll.map(Ok))
-        });
-        let work = Work::new(self);
-        let body = async move {
-            let result = guarded.await;
-            promise.keep(result);
-            drop(work);
-        };
-        let waker = Task::create(self, Box::pin(body));
-        waker.wake_by_ref();
-        JoinHandle { result, is_cancelled, waker }
+        spawn_on(&Owner::of(self), future)
     }
+}
+
+fn spawn_on<F>(owner: &Arc<Owner>, future: F) -> JoinHandle<F::Output>
+where
+    F: Future<Output: Send> + Send + 'static,
+{
+    let ((promise, result), panics) = (Promise::new(), owner.panics.clone());
+    // A tuple's fields are dropped in order, so also a cancelled future goes before the promise.
+    let mut parts = Some((Box::pin(future), promise));
+    let body = poll_fn(move |cx| {
+        let (future, _) = parts.as_mut().expect("a task that has ended is not polled");
+        let poll = panics.catch(|| future.as_mut().poll(cx));
+        let result = ready!(poll.map_or(Poll::Ready(Err(JoinError::Panicked)), |it| it.map(Ok)));
+        if let Some((future, promise)) = parts.take() {
+            panics.catch(|| drop(future));
+            promise.keep(result);
+        }
+        Poll::Ready(())
+    });
+    let task = Task::create(owner, Box::pin(body));
+    task.wake_by_ref();
+    JoinHandle { result, task }
 }
 
 /// Like [`IoContext::spawn`], on the context of the task that calls it.
@@ -56,7 +58,7 @@ pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
 where
     F: Future<Output: Send> + Send + 'static,
 {
-    current::context().spawn(future)
+    spawn_on(&Owner::expect_current(), future)
 }
 
 // ANCHOR: yield_now
@@ -87,18 +89,14 @@ pub async fn yield_now() {
 /// ```
 pub struct JoinHandle<T> {
     result: Answer<Result<T, JoinError>>,
-    /// Relaxed is enough: the wake-up that follows the store takes the task's lock, and so does the
-    /// thread that polls next.
-    is_cancelled: Arc<AtomicBool>,
-    waker: Waker,
+    task: Arc<Task>,
 }
 
 impl<T> JoinHandle<T> {
     /// Has the task dropped at the `await` where it waits, or at the next one that has to wait. It
     /// may finish first. This returns at once: await the handle to know that the task has gone.
     pub fn cancel(&self) {
-        self.is_cancelled.store(true, Relaxed);
-        self.waker.wake_by_ref();
+        Arc::clone(&self.task).cancel();
     }
 }
 
@@ -141,21 +139,5 @@ impl error::Error for JoinError {}
 impl From<JoinError> for io::Error {
     fn from(error: JoinError) -> Self {
         Self::other(error)
-    }
-}
-
-/// Like a `WorkGuard`, without keeping the context alive: the context may be what holds the task.
-struct Work(WeakContext);
-
-impl Work {
-    fn new(context: &IoContext) -> Self {
-        context.add_guard();
-        Self(context.downgrade())
-    }
-}
-
-impl Drop for Work {
-    fn drop(&mut self) {
-        self.0.upgrade().inspect(IoContext::remove_guard);
     }
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 use std::{error, fmt, io};
 
-use super::{Either, current, race};
+use super::owner::Owner;
+use super::{Either, race};
 use crate::io::{Promise, Timer, after};
 use crate::sync::Instant;
 
@@ -20,7 +21,8 @@ pub fn sleep(duration: Duration) -> impl Future<Output = ()> + Send {
         loop {
             let (promise, has_fired) = Promise::new();
             let left = deadline.saturating_duration_since(Instant::now());
-            let _timer = CancelOnDrop(current::context().post_after(left, || promise.keep(())));
+            let context = Owner::expect_current().context.clone();
+            let _timer = CancelOnDrop(Timer::once(context, left, |_| promise.keep(())));
             if has_fired.await.is_some() {
                 return;
             }

@@ -11,6 +11,7 @@ use crate::net::{CloseReason, Handler, Session};
 use crate::sync::Arc;
 use crate::task::executor::{BoxFuture, Task};
 use crate::task::inline;
+use crate::task::owner::Owner;
 
 /// Frames go to the task when the read has no more, or as soon as this many bytes have gathered.
 const BATCH_SIZE: usize = 16 << 10;
@@ -114,7 +115,7 @@ impl Handler for AsyncHandler {
     fn on_open(&mut self, session: &mut Session) {
         if let Some(start) = self.start.take() {
             let future = start(Connection::new(session.handle(), self.inbox.clone()));
-            self.poll_in_turn(session, Task::create(session.context(), future));
+            self.poll_in_turn(session, Task::create(&Owner::of(session.context()), future).into());
         }
     }
 

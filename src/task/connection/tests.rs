@@ -404,16 +404,6 @@ fn an_outbound_connection_at_rest_does_not_delay_a_stop() {
     });
 }
 
-#[test]
-fn a_task_that_nothing_can_wake_gives_up_its_connection() {
-    once().check(|| {
-        let (_, stream) = serve(async |_connection| pending().await)?;
-        assert_eq!(io::read_to_string(stream)?, "");
-        assert!(sim::now() < SECOND);
-        Ok(())
-    });
-}
-
 /// Notes the last task that the store has applied, which after a restart is the last that it kept.
 struct Last(Arc<AtomicUsize>);
 

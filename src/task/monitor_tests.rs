@@ -1,0 +1,191 @@
+//! Waiting in line: the future itself, and the channel and the locks that are made of it.
+
+use std::collections::VecDeque;
+use std::pin::{Pin, pin};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::task::{Context, Poll, Wake, Waker};
+
+use super::{ChannelReceiver, ChannelSender, Mutex, Semaphore, channel, join, yield_now};
+use crate::contract::{check_model, generate, promise, promise_eq};
+use crate::model::ModelTest;
+use crate::queue::PushError;
+use crate::queue::fifo::Fifo;
+use crate::queue::scenario::{OnDrop, walk_through};
+use crate::sync::{Arc, thread};
+
+fn poll<F: Future + ?Sized>(future: Pin<&mut F>, waker: &Waker) -> Poll<F::Output> {
+    future.poll(&mut Context::from_waker(waker))
+}
+
+/// Polls `future` whenever it is woken, with no context.
+fn wait_for<F: Future>(future: F) -> F::Output {
+    struct Unpark(thread::Thread);
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+    let (mut future, waker) = (pin!(future), Arc::new(Unpark(thread::current())).into());
+    loop {
+        match poll(future.as_mut(), &waker) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => thread::park(),
+        }
+    }
+}
+
+/// Polls `future` once, and drops it.
+fn give_up<F: Future>(future: F) -> Poll<F::Output> {
+    poll(pin!(future), Waker::noop())
+}
+
+#[derive(Default)]
+struct Counted(AtomicUsize);
+
+impl Wake for Counted {
+    fn wake(self: Arc<Self>) {
+        self.0.fetch_add(1, SeqCst);
+    }
+}
+
+#[test]
+fn generated_polls_and_drops_agree_with_a_plain_line() {
+    generate(500, |case| {
+        let mut free = case.below(3);
+        case.note(format_args!("Semaphore::new({free})"));
+        let semaphore = Semaphore::new(free);
+        let (mut futures, mut permits) = ([(); 5].map(|()| None), Vec::new());
+        let (mut line, mut called) = (VecDeque::new(), Vec::new());
+        while case.more(30) {
+            let number = case.below(futures.len());
+            match case.below(4) {
+                0 | 1 => {
+                    case.note(format_args!("poll acquire() {number}, with a new waker"));
+                    let is_new = futures[number].is_none();
+                    let (future, waker) = futures[number]
+                        .get_or_insert_with(|| (Box::pin(semaphore.acquire()), Arc::default()));
+                    *waker = Arc::new(Counted::default());
+                    let outcome = poll(future.as_mut(), &Arc::clone(waker).into());
+                    if is_new {
+                        promise_eq!(
+                            outcome.is_ready(),
+                            free > 0,
+                            "Is ready at once if a unit is free, and otherwise joins the back of the line."
+                        );
+                        line.extend(outcome.is_pending().then_some(number));
+                        free -= usize::from(outcome.is_ready());
+                    } else {
+                        promise_eq!(
+                            outcome.is_ready(),
+                            called.contains(&number),
+                            "From then on it keeps its place, and is ready when it has been called."
+                        );
+                        called.retain(|&other| other != number);
+                    }
+                    if let Poll::Ready(permit) = outcome {
+                        permits.push(permit);
+                        futures[number] = None;
+                    }
+                }
+                2 if permits.pop().is_some() => {
+                    case.note("drop a permit");
+                    free += 1;
+                }
+                _ => {
+                    case.note(format_args!("drop acquire() {number}"));
+                    futures[number] = None;
+                    free += called.extract_if(.., |other| *other == number).count();
+                    line.retain(|&other| other != number);
+                }
+            }
+            while free > 0 && !line.is_empty() {
+                called.extend(line.pop_front());
+                free -= 1;
+            }
+            for (number, (_, waker)) in
+                (0..).zip(&futures).filter_map(|(n, it)| Some((n, it.as_ref()?)))
+            {
+                let is_woken = waker.0.load(SeqCst) > 0;
+                promise!(
+                    is_woken || !called.contains(&number),
+                    "The waker of the latest poll is the one that is woken."
+                );
+            }
+        }
+    });
+}
+
+/// A waker is never dropped under the lock.
+#[test]
+fn the_destructor_of_an_earlier_waker_may_use_the_monitor() {
+    struct Holds(#[expect(dead_code)] std::sync::Mutex<OnDrop>);
+    #[expect(clippy::manual_noop_waker, reason = "it is here for its destructor")]
+    impl Wake for Holds {
+        fn wake(self: Arc<Self>) {}
+    }
+    walk_through(|| {
+        let semaphore = Semaphore::new(0);
+        let (theirs, mut future) = (semaphore.clone(), pin!(semaphore.acquire()));
+        let waker = Arc::new(Holds(OnDrop::new(move || drop(theirs.try_acquire())).into()));
+        assert!(poll(future.as_mut(), &waker.into()).is_pending());
+        assert!(poll(future.as_mut(), Waker::noop()).is_pending());
+    });
+}
+
+#[test]
+fn generated_races_on_a_channel_lose_no_item_and_leave_nobody_waiting() {
+    type Ends = (ChannelSender<u32>, ChannelReceiver<u32>);
+    let once = |model: &mut Fifo| model.pop().map_or(Poll::Pending, |item| Poll::Ready(Some(item)));
+    let test = ModelTest::new(|| channel(1), Fifo::new(1))
+        .op_with("send", [1, 2], |ends: &Ends, item| wait_for(ends.0.send(item)), Fifo::push)
+        .waits_until(Fifo::can_push)
+        .op("recv", |ends| wait_for(ends.1.recv()), |model| model.pop().ok())
+        .waits_until(Fifo::can_pop)
+        .op_with("try_send", [1, 2], |ends, item| ends.0.try_send(item), Fifo::push)
+        .may_give_up("Err(Full")
+        .op("recv_and_give_up", |ends| give_up(ends.1.recv()), once)
+        .may_give_up("Pending")
+        .release(|ends| {
+            for _ in 0..3 {
+                let _ = (ends.0.try_send(0), ends.1.try_recv());
+                crate::queue::scenario::let_others_settle();
+            }
+        });
+    check_model(test.size(3, 2).draw(0, 80), &[]);
+}
+
+#[test]
+fn generated_races_on_a_mutex_lose_no_update() {
+    let add = async |count: &Mutex<u32>| {
+        let mut count = count.lock().await;
+        let before = *count;
+        yield_now().await;
+        *count = before + 1;
+        before
+    };
+    let test = ModelTest::new(Mutex::default, 0)
+        .op("add", move |count| wait_for(add(count)), |model| std::mem::replace(model, *model + 1))
+        .op(
+            "get_or_give_up",
+            |count| give_up(count.lock()).map(|it| *it),
+            |model| Poll::Ready(*model),
+        )
+        .may_give_up("Pending");
+    check_model(test.size(3, 2).draw(0, 30), &[]);
+}
+
+#[test]
+fn a_channel_closes_when_either_end_has_gone_and_wakes_the_other() {
+    walk_through(|| {
+        let (sender, receiver) = channel(1);
+        sender.try_send(1).unwrap();
+        let drain = async { [receiver.recv().await, receiver.recv().await] };
+        assert_eq!(wait_for(join(drain, async { drop(sender) })).0, [Some(1), None]);
+
+        let ((sender, receiver), item) = (channel(1), Arc::new(()));
+        sender.try_send(item.clone()).unwrap();
+        let (sent, ()) = wait_for(join(sender.send(item.clone()), async { drop(receiver) }));
+        assert!(matches!(sent, Err(PushError::ShutDown(_))));
+        assert_eq!(Arc::strong_count(&item), 2, "an item that nobody can receive was kept");
+    });
+}
