@@ -13,7 +13,7 @@
 // Stuck?     cargo run -- hint 9
 //
 // Revision: 2
-// As handed out: fe69b1088e8bde26
+// As handed out: dcd0d5ca066ad019
 
 //! A write-ahead log: recovery and group commit (chapter 9).
 //!
@@ -74,20 +74,25 @@ impl Wal {
 
     /// Opens the log at `path`, or creates it and its folder, and reads all of it into memory.
     ///
-    /// A bad record with no record after it is a torn tail: it is cut off and reported. Any other
+    /// What a crash left of the last batch is a torn tail: it is cut off and reported. Any other
     /// damage, a foreign file or an unknown version is an error, and the file is left as it was.
     /// Until the log is dropped, a lock on `path` with `.lock` added keeps other users out.
     pub fn open(path: impl AsRef<Path>) -> Result<(Self, Recovery), StoreError> {
         let path = path.as_ref();
         let mut file = LogFile::open(path)?;
         let failed = |cause| StoreError::io("open", path, cause);
-        let (log, fresh) = (file.read().map_err(failed)?, format::file_header(1));
-        let recovery = if log.len() < FILE_HEADER && fresh.starts_with(&log) {
-            file.replace(&fresh).map_err(failed)?;
+        let log = file.read().map_err(failed)?;
+        let recovery = if format::is_unfinished(&log) {
             Recovery { log, first: 1, payloads: Vec::new(), end: 0 }
         } else {
             recover(&mut file, log, path)?
         };
+        // A new log has no header yet, and that of an older version must not stand before new records.
+        let header = format::file_header(recovery.first);
+        if !recovery.log.starts_with(&header) {
+            let records = recovery.log.get(FILE_HEADER..recovery.end).unwrap_or_default();
+            file.replace(&[&header, records].concat()).map_err(failed)?;
+        }
         let last = recovery.last();
         let state =
             State { file: Some(file), staged: Vec::new(), last, durable: last, failure: None };
@@ -108,7 +113,7 @@ impl Wal {
     /// A record over [`MAX_RECORD`](Self::MAX_RECORD) is [`StoreError::TooLarge`] and takes no
     /// number. A log that has failed returns that failure.
     ///
-    /// `format::write_record(&mut bytes, record)` adds a record's encoding to a buffer.
+    /// `format::write_record(&mut state.staged, record)` adds a record's encoding to the next batch.
     pub fn stage(&self, record: &[u8]) -> Result<u64, StoreError> {
         todo!("step 1: Wal::stage")
     }
@@ -162,7 +167,8 @@ fn recover(file: &mut LogFile, log: Vec<u8>, path: &Path) -> Result<Recovery, St
 
 /// Finds the intact records at the start of `log`. What follows them must be a torn tail.
 ///
-/// It is not one if an intact record header starts at any offset past the first bad record. That
+/// It is not one if an intact record header starts at any offset past the first bad record, unless
+/// `format::is_torn_batch(&log, range_of_the_bad_record)` says that a power cut explains this. That
 /// is `Damaged`, at the offset where the bad record starts. A bad record is as long as its header
 /// says, or if that cannot be believed, as long as a header.
 ///

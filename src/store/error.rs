@@ -90,7 +90,7 @@ impl fmt::Display for StoreError {
             Self::UnknownVersion { path, version } => write!(
                 f,
                 "{} has format version {version} at offset {VERSION_OFFSET}, and this release \
-                 reads version {VERSION}",
+                 reads versions 1 to {VERSION}",
                 path.display()
             ),
             Self::Damaged { path, offset } => {

@@ -56,20 +56,25 @@ impl Wal {
 
     /// Opens the log at `path`, or creates it and its folder, and reads all of it into memory.
     ///
-    /// A bad record with no record after it is a torn tail: it is cut off and reported. Any other
+    /// What a crash left of the last batch is a torn tail: it is cut off and reported. Any other
     /// damage, a foreign file or an unknown version is an error, and the file is left as it was.
     /// Until the log is dropped, a lock on `path` with `.lock` added keeps other users out.
     pub fn open(path: impl AsRef<Path>) -> Result<(Self, Recovery), StoreError> {
         let path = path.as_ref();
         let mut file = LogFile::open(path)?;
         let failed = |cause| StoreError::io("open", path, cause);
-        let (log, fresh) = (file.read().map_err(failed)?, format::file_header(1));
-        let recovery = if log.len() < FILE_HEADER && fresh.starts_with(&log) {
-            file.replace(&fresh).map_err(failed)?;
+        let log = file.read().map_err(failed)?;
+        let recovery = if format::is_unfinished(&log) {
             Recovery { log, first: 1, payloads: Vec::new(), end: 0 }
         } else {
             recover(&mut file, log, path)?
         };
+        // A new log has no header yet, and that of an older version must not stand before new records.
+        let header = format::file_header(recovery.first);
+        if !recovery.log.starts_with(&header) {
+            let records = recovery.log.get(FILE_HEADER..recovery.end).unwrap_or_default();
+            file.replace(&[&header, records].concat()).map_err(failed)?;
+        }
         let last = recovery.last();
         let state =
             State { file: Some(file), staged: Vec::new(), last, durable: last, failure: None };
@@ -220,7 +225,8 @@ fn recover(file: &mut LogFile, log: Vec<u8>, path: &Path) -> Result<Recovery, St
 
 /// Finds the intact records at the start of `log`. What follows them must be a torn tail.
 ///
-/// It is not one if an intact record header starts at any offset past the first bad record. That
+/// It is not one if an intact record header starts at any offset past the first bad record, unless
+/// `format::is_torn_batch(&log, range_of_the_bad_record)` says that a power cut explains this. That
 /// is `Damaged`, at the offset where the bad record starts. A bad record is as long as its header
 /// says, or if that cannot be believed, as long as a header.
 // ANCHOR: scan
@@ -241,7 +247,9 @@ fn scan(log: Vec<u8>, path: &Path) -> Result<Recovery, StoreError> {
     };
     // A crash spoils only the end. If a record follows, cutting here could lose acknowledged ones.
     let starts_record = |at| !matches!(format::read_record(&log[at..]), Parsed::BadHeader);
-    if (after_bad_record..log.len()).any(starts_record) {
+    if (after_bad_record..log.len()).any(starts_record)
+        && !format::is_torn_batch(&log, end..after_bad_record)
+    {
         return Err(StoreError::Damaged { path: path.into(), offset: end as u64 });
     }
     Ok(Recovery { log, first, payloads, end })

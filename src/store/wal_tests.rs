@@ -9,7 +9,7 @@ use super::format::{self, FILE_HEADER, RECORD_HEADER};
 use super::scratch::Scratch;
 use super::{Recovery, StoreError, Wal, fs};
 use crate::explore::{Dice, Instant, thread};
-use crate::sim::Fault;
+use crate::sim::{self, Fault, Simulation};
 
 fn fresh() -> Arc<Wal> {
     Arc::new(Wal::open(LOG).unwrap().0)
@@ -21,10 +21,15 @@ fn after_a_power_cut() -> (Wal, Recovery) {
     Wal::open("copy").unwrap()
 }
 
+fn batch_of<R: AsRef<[u8]>>(records: &[R]) -> Vec<u8> {
+    let mut batch = Vec::new();
+    records.iter().for_each(|record| format::write_record(&mut batch, record.as_ref()));
+    batch
+}
+
+/// A log in which each record is a batch of its own.
 fn log_of<R: AsRef<[u8]>>(records: &[R]) -> Vec<u8> {
-    let mut log = format::file_header(1);
-    records.iter().for_each(|record| format::write_record(&mut log, record.as_ref()));
-    log
+    format::file_header(1).into_iter().chain(records.chunks(1).flat_map(batch_of)).collect()
 }
 
 fn payloads(recovery: &Recovery) -> Vec<&[u8]> {
@@ -108,7 +113,7 @@ mod group_commit {
             assert_eq!([b"a", b"b", b"c"].map(|record| wal.stage(record).unwrap()), [1, 2, 3]);
             assert_eq!(fs::read(LOG).unwrap().len(), FILE_HEADER, "`stage` wrote to the file");
             wal.commit().unwrap();
-            assert_eq!(durable_log(), log_of(&["a", "b", "c"]));
+            assert_eq!(durable_log()[FILE_HEADER..], batch_of(&["a", "b", "c"]));
             wal.commit().unwrap();
             assert_eq!(syncs(), 1, "three records and an empty commit need one sync");
         });
@@ -171,7 +176,8 @@ mod group_commit {
     #[test]
     fn real_threads_each_get_their_own_number() {
         let folder = Scratch::new();
-        let wal = &Wal::open(folder.join(LOG)).unwrap().0;
+        let (owned, _) = Wal::open(folder.join(LOG)).unwrap();
+        let wal = &owned;
         let append_20 =
             move |id: u8| (0..20).map(|n| (wal.append(&[id, n]).unwrap(), [id, n])).collect();
         let mut all: Vec<(u64, [u8; 2])> = std::thread::scope(|threads| {
@@ -181,7 +187,8 @@ mod group_commit {
         all.sort();
         let (numbers, records): (Vec<u64>, Vec<_>) = all.into_iter().unzip();
         assert!(numbers.into_iter().eq(1..=80));
-        assert_eq!(fs::read(folder.join(LOG)).unwrap(), log_of(&records));
+        drop(owned);
+        assert_eq!(payloads(&Wal::open(folder.join(LOG)).unwrap().1), records);
     }
 }
 
@@ -268,6 +275,40 @@ mod recovering {
     }
 
     #[test]
+    fn a_power_cut_during_the_sync_of_a_batch_may_keep_any_of_its_blocks() {
+        let batch = [[b'a'; 300]; 6];
+        let every_tear = Simulation::new().without(Fault::ALL).with([Fault::TornWrite]).depth(1);
+        let report = every_tear.preemptions(0).check(move || {
+            let server = sim::host("server", move || {
+                let (wal, recovery) = Wal::open(LOG)?;
+                if let [first, rest @ ..] = &payloads(&recovery)[..] {
+                    assert!(first == b"safe" && rest.iter().all(|record| *record == batch[0]));
+                    return Ok(());
+                }
+                wal.append(b"safe")?;
+                batch.iter().for_each(|record| drop(wal.stage(record)));
+                inject(Fault::SlowSync);
+                Ok(wal.commit()?)
+            });
+            server.crash();
+            server.start();
+            Ok(())
+        });
+        assert!(report.faults(Fault::TornWrite) > 10, "{report}");
+    }
+
+    #[test]
+    fn a_hole_before_a_later_batch_or_a_flipped_bit_within_the_last_is_damage() {
+        alone(|| {
+            let mut log = [format::file_header(1), batch_of(&[[b'a'; 300]; 6])].concat();
+            log[600] ^= 1;
+            assert_refused(&log, "a flipped bit");
+            log[512..1024].fill(0);
+            assert_refused(&[log, batch_of(&["later"])].concat(), "a hole in a synced batch");
+        });
+    }
+
+    #[test]
     fn a_record_inside_a_torn_payload_is_only_payload() {
         alone(|| {
             let log = log_of(&[&b"ada"[..], &log_of(&RECORDS)]);
@@ -291,9 +332,9 @@ mod recovering {
             let foreign = assert_refused(b"a shopping list\n", "a foreign file");
             assert!(matches!(foreign, StoreError::Foreign { .. }), "{foreign}");
             let mut newer = log_of(&RECORDS);
-            newer[8] = 2;
-            let error = assert_refused(&newer, "version 2").to_string();
-            assert!(error.contains("version 2 at offset 8"), "{error}");
+            newer[8] = 3;
+            let error = assert_refused(&newer, "version 3").to_string();
+            assert!(error.contains("version 3 at offset 8"), "{error}");
         });
     }
 
