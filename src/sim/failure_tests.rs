@@ -3,7 +3,9 @@
 use std::io::{self, Read, Write};
 use std::time::Duration;
 
-use super::{self as sim, Simulation, TcpListener, TcpStream};
+use super::{self as sim, Simulation, TcpListener, TcpStream, WebSocketClient};
+use crate::net::{Handler, NetworkService, Session};
+use crate::web::WebSocket;
 
 /// The client takes one read for the whole greeting.
 fn greet() -> io::Result<()> {
@@ -43,7 +45,7 @@ found on run 8, with 1 injected fault and no preemption:
 
 replay: STRANDLINE_SIM_REPLAY=s2-r0.1"#;
     assert_eq!(without_places(&story), expected, "\n{story}");
-    assert!(story.contains("failure_tests.rs:11"), "{story}");
+    assert!(story.contains("failure_tests.rs:13"), "{story}");
 }
 
 /// The sample of the line's second version.
@@ -121,4 +123,59 @@ fn the_page_stands_alone_and_keeps_text_as_text() {
     assert!(page.contains("class=\"arrow left\"") && page.contains("class=\"fault\""), "{page}");
     assert!(page.contains("&lt;hi&gt;") && page.contains("half a &lt;greeting&gt;"), "{page}");
     assert!(!["<hi>", "<greeting>", "http", "<script"].iter().any(|text| page.contains(text)));
+}
+
+#[test]
+fn websocket_frames_are_decoded_and_the_full_story_cuts_no_payload() {
+    struct Echo;
+
+    impl Handler for Echo {
+        fn on_frame(&mut self, session: &mut Session, message: &[u8]) {
+            session.send(message);
+        }
+    }
+
+    let failure = Simulation::new().run(|| {
+        let server = sim::host("server", || {
+            let service = NetworkService::builder().threads(1).start()?;
+            service.listen("0.0.0.0:80", WebSocket::server(), || Echo)?;
+            service.run_until_signal()
+        });
+        let mut client = WebSocketClient::connect(server.addr(80), "/")?;
+        for message in ["hi".into(), "m".repeat(300), "n".repeat(70_000)] {
+            client.send_text(&message)?;
+            assert_eq!(client.read_message()?, message.as_bytes());
+        }
+        client.close(1000)?;
+        assert!(client.read_message().is_err());
+        panic!("closed with {:?}", client.close_code());
+    });
+    let failure = failure.unwrap_err();
+    assert!(failure.message().contains("closed with Some(1000)"), "{failure}");
+    let (short, full) = (failure.to_string(), format!("{failure:#}"));
+    assert!(
+        short.contains("sends close 1000 \"\" to server") && !short.contains(&"n".repeat(40)),
+        "{short}"
+    );
+    assert!(
+        full.contains("reads text \"hi\" from test") && full.contains("Sec-WebSocket-Version: 13")
+    );
+    let whole = format!("text \"{}\"", "m".repeat(300));
+    assert!(full.contains(&whole) && failure.html().contains(&whole));
+}
+
+#[test]
+fn a_call_that_the_engine_makes_is_shown_at_the_users_line() {
+    let line = line!() + 2;
+    let failure = Simulation::new().run(|| {
+        crate::store::replace_file("scores", b"new")?;
+        panic!("the end");
+    });
+    let story = failure.unwrap_err().to_string();
+    let row = story.lines().find(|row| row.contains("renames")).unwrap();
+    // Without debug information, a stack has no lines.
+    let can_tell =
+        std::backtrace::Backtrace::force_capture().to_string().contains("failure_tests.rs");
+    let place = if can_tell { format!("failure_tests.rs:{line}") } else { "replace.rs".into() };
+    assert!(row.contains(&place), "{story}");
 }

@@ -1,17 +1,16 @@
-//! Each fault does what it says, and a scenario can cause it.
+//! Each fault of the network, a host or its clock does what it says, and a scenario can cause it.
 
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Read, Write};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::{self as sim, Fault, Host, Simulation, TcpListener, TcpStream};
-use crate::store::fs::{self, File};
 
 const SECOND: Duration = Duration::from_secs(1);
 
 /// What `scenario` returns in every run with at most `depth` faults of these kinds.
-fn outcomes<T: Ord + Send + 'static>(
+pub(super) fn outcomes<T: Ord + Send + 'static>(
     faults: &[Fault],
     depth: usize,
     scenario: fn() -> io::Result<T>,
@@ -28,7 +27,7 @@ fn outcomes<T: Ord + Send + 'static>(
     std::mem::take(&mut *seen.lock().unwrap()).into_iter().collect()
 }
 
-fn echo_host() -> Host {
+pub(super) fn echo_host() -> Host {
     sim::host("echo", || {
         let listener = TcpListener::bind(7)?;
         while let Ok((mut stream, _)) = listener.accept() {
@@ -43,24 +42,6 @@ fn round_trip() -> io::Result<u128> {
     let mut stream = TcpStream::connect(echo_host().addr(7))?;
     stream.write_all(b"hi\n")?;
     stream.read_line().map(|_| sim::now().as_millis())
-}
-
-/// What the file `name` holds after `write` and a crash.
-fn after_a_crash(name: &str, write: fn() -> io::Result<()>) -> io::Result<String> {
-    let (name, kept) = (name.to_owned(), Arc::new(Mutex::new(None)));
-    let theirs = Arc::clone(&kept);
-    let server = sim::host("server", move || {
-        let contents = fs::read(&name).map(|bytes| bytes.escape_ascii().to_string());
-        let is_first = theirs.lock().unwrap().replace(contents).is_none();
-        if is_first { write() } else { Ok(()) }
-    });
-    server.crash();
-    server.start();
-    kept.lock().unwrap().take().unwrap()
-}
-
-fn texts<const N: usize>(texts: [&str; N]) -> Vec<Result<String, ErrorKind>> {
-    texts.map(|text| Ok(text.to_owned())).into()
 }
 
 #[test]
@@ -123,81 +104,139 @@ fn a_backlog_that_nobody_accepts_from_fills_up() {
 }
 
 #[test]
-fn a_crash_keeps_the_synced_bytes_and_any_start_of_the_others() {
-    let scenario = || {
-        after_a_crash("log", || {
-            let mut file = File::create("log")?;
-            file.append(b"safe").and_then(|()| file.sync()).and_then(|()| fs::sync_folder("."))?;
-            file.append(b"1234")
-        })
-    };
-    assert_eq!(outcomes(&[], 1, scenario), texts(["safe"]));
-    let torn = ["safe", "safe1", "safe12", "safe123", "safe1234", r"safe\x00\x00\x00\x00"];
-    assert_eq!(outcomes(&[Fault::TornWrite], 1, scenario), texts(torn));
-}
+fn a_silent_crash_is_noticed_only_by_sending() {
+    Simulation::new().depth(0).check(|| {
+        let echo = echo_host();
+        let [mut early, mut late] =
+            [TcpStream::connect(echo.addr(7))?, TcpStream::connect(echo.addr(7))?];
+        echo.crash_silently();
+        early.write_all(b"anybody?\n")?;
+        assert_eq!(early.read_line().unwrap_err().kind(), ErrorKind::TimedOut);
+        assert_eq!(sim::now().as_secs(), 924);
 
-#[test]
-fn a_name_may_be_lost_until_its_folder_is_synced() {
-    let created = || after_a_crash("new", || File::create("new")?.sync());
-    assert_eq!(
-        outcomes(&[Fault::TornWrite], 1, created),
-        [Ok("".into()), Err(ErrorKind::NotFound)]
-    );
-
-    let renamed_with_no_sync = || {
-        after_a_crash("scores", || {
-            crate::store::replace_file("scores", b"old")?;
-            File::create("draft")?.append(b"n")?;
-            fs::rename("draft", "scores")
-        })
-    };
-    assert_eq!(
-        outcomes(&[Fault::TornWrite], 2, renamed_with_no_sync),
-        texts(["", r"\x00", "n", "old"])
-    );
-}
-
-#[test]
-fn a_sync_that_is_tried_again_succeeds_without_the_bytes() {
-    let retried = || {
-        after_a_crash("log", || {
-            let mut file = File::create("log")?;
-            file.append(b"ab")?;
-            file.sync().or_else(|_| file.sync())?;
-            fs::sync_folder(".").or_else(|_| fs::sync_folder("."))
-        })
-    };
-    assert_eq!(outcomes(&[Fault::FailedSync], 1, retried), texts([r"\x00\x00", "ab"]));
-}
-
-#[test]
-fn a_full_disk_may_keep_half_of_a_write() {
-    let written = outcomes(&[Fault::FullDisk], 1, || {
-        let outcome = File::create("log")?.append(b"abcd").map_err(|error| error.kind());
-        Ok((fs::read("log")?.len(), outcome))
+        echo.start();
+        late.set_timeout(Some(1000 * SECOND));
+        assert_eq!(late.read_line().unwrap_err().kind(), ErrorKind::WouldBlock);
+        late.write_all(b"anybody?\n")?;
+        assert_eq!(late.read_line().unwrap_err().kind(), ErrorKind::ConnectionReset);
+        assert!(sim::has_struck(Fault::Crash));
+        Ok(())
     });
-    let full = Err(ErrorKind::StorageFull);
-    assert_eq!(
-        written,
-        [Ok((0, full)), Ok((2, full)), Ok((4, Ok(()))), Err(ErrorKind::StorageFull)]
+    let hangs = Simulation::new().without(Fault::ALL).with([Fault::SilentCrash]).depth(1);
+    assert!(
+        hangs
+            .run(|| round_trip().map(drop).or(Ok(())))
+            .unwrap_err()
+            .message()
+            .contains("not ended")
     );
 }
 
 #[test]
-fn a_kill_can_come_between_emptying_a_file_and_writing_it() {
-    let lengths = outcomes(&[Fault::Kill], 1, || {
-        let shortest = Arc::new(Mutex::new(usize::MAX));
-        let theirs = Arc::clone(&shortest);
-        sim::host("server", move || {
-            if !fs::exists("scores")? {
-                crate::store::replace_file("scores", b"old")?;
-            }
-            let length = fs::read("scores")?.len();
-            theirs.lock().map(|mut shortest| *shortest = length.min(*shortest)).unwrap();
-            File::create("scores")?.append(b"new")
+fn keepalive_finds_a_peer_that_has_vanished() {
+    use crate::sys::{Poller, SocketOptions, Stream};
+    Simulation::new().depth(0).check(|| {
+        let (echo, poller) = (echo_host(), Poller::new()?);
+        let mut stream = Stream::connect(&poller, 0, echo.addr(7), None)?;
+        stream.configure(&SocketOptions { keepalive: Some(10 * SECOND), ..Default::default() })?;
+        echo.crash_silently();
+        echo.start();
+        assert!(stream.take_error().is_none());
+        sim::sleep(11 * SECOND);
+        assert!(stream.take_error().is_some());
+        Ok(())
+    });
+}
+
+#[test]
+fn a_one_way_partition_lets_the_other_direction_pass() {
+    Simulation::new().depth(0).check(|| {
+        let listener = TcpListener::bind(1)?;
+        let here = Host::current().addr(1);
+        let ann = sim::client("ann", move || {
+            let mut stream = TcpStream::connect(here)?;
+            let line = stream.read_line()?;
+            writeln!(stream, "{line}").map(|()| sim::note("heard"))?;
+            Ok(sim::now())
         });
-        sim::sleep(2 * SECOND);
-        Ok(*shortest.lock().unwrap())
+        let (mut stream, host) = (listener.accept()?.0, ann.host());
+        host.partition_one_way(Host::current());
+        stream.write_all(b"hi\n")?;
+        assert_eq!(ann.join(), Duration::ZERO);
+        stream.set_timeout(Some(SECOND));
+        assert_eq!(stream.read_line().unwrap_err().kind(), ErrorKind::WouldBlock);
+        host.heal(Host::current());
+        assert_eq!(stream.read_line()?, "hi");
+        Ok(())
     });
-    assert_eq!(lengths, [Ok(0), Ok(3)]);
+}
+
+#[test]
+fn a_slow_line_carries_its_rate_and_loses_nothing() {
+    Simulation::new().depth(0).check(|| {
+        let (echo, line) = (echo_host(), "x".repeat(9999));
+        echo.throttle(Host::current(), 1000);
+        let mut stream = TcpStream::connect(echo.addr(7))?;
+        writeln!(stream, "{line}")?;
+        assert_eq!((stream.read_line()?, sim::now().as_millis()), (line, 9900));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_wall_clock_runs_with_virtual_time_and_jumps_unless_it_has_been_set() {
+    fn seconds_shown_in_a_minute() -> io::Result<i64> {
+        let read =
+            || sim::wall_clock().duration_since(SystemTime::UNIX_EPOCH).unwrap().as_secs() as i64;
+        let before = read();
+        sim::sleep(60 * SECOND);
+        Ok(read() - before)
+    }
+    assert_eq!(
+        outcomes(&[Fault::ClockJump], 1, seconds_shown_in_a_minute),
+        [-3540, 59, 60, 3660].map(Ok)
+    );
+    let set = outcomes(&[Fault::ClockJump], 1, || {
+        Host::current().set_wall_clock(SystemTime::UNIX_EPOCH);
+        seconds_shown_in_a_minute().map(|_| sim::wall_clock())
+    });
+    assert_eq!(set, [Ok(SystemTime::UNIX_EPOCH + 60 * SECOND)]);
+}
+
+/// Whatever the scenario does to a host, and whichever faults struck before, the host stays mute.
+#[test]
+fn no_fault_undoes_what_the_scenario_has_set() {
+    let silencers: [fn(Host); 7] = [
+        Host::crash,
+        Host::crash_silently,
+        Host::kill,
+        Host::interrupt,
+        |host| host.pause(1000 * SECOND),
+        |host| host.partition(Host::current()),
+        |host| host.partition_one_way(Host::current()),
+    ];
+    let faults = [Fault::Partition, Fault::Pause, Fault::Kill, Fault::Crash, Fault::SilentCrash];
+    let simulation = Simulation::new().without(Fault::ALL).with(faults).seeds(0..150);
+    simulation.check(move || {
+        let (listener, here) = (TcpListener::bind(1)?, Host::current().addr(1));
+        let talker = sim::host("talker", move || {
+            loop {
+                let _ = TcpStream::connect(here)
+                    .and_then(|mut it| writeln!(it, "{}", sim::now().as_secs()));
+                sim::sleep(5 * SECOND);
+            }
+        });
+        sim::sleep(SECOND / 2 + 5 * SECOND * sim::choose(5) as u32);
+        silencers[sim::choose(silencers.len())](talker);
+        let silenced_at = sim::now().as_secs();
+        crate::explore::thread::spawn(move || {
+            while let Ok((mut stream, _)) = listener.accept() {
+                stream.set_timeout(Some(SECOND));
+                let sent_at = stream.read_line().map_or(0, |line| line.parse().unwrap());
+                assert!(sent_at <= silenced_at, "it spoke at {sent_at} s");
+            }
+        });
+        sim::sleep(200 * SECOND);
+        Ok(())
+    });
 }

@@ -92,9 +92,15 @@ mod simulation;
 #[cfg(test)]
 mod conformance_tests;
 #[cfg(test)]
+mod disk_fault_tests;
+#[cfg(test)]
 mod failure_tests;
 #[cfg(test)]
 mod fault_tests;
+#[cfg(test)]
+mod generated_tests;
+#[cfg(test)]
+mod search_tests;
 #[cfg(test)]
 mod shrink_tests;
 #[cfg(test)]

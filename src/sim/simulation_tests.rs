@@ -213,22 +213,6 @@ fn equal_seeds_give_equal_digests_and_others_do_not() {
 }
 
 #[test]
-fn a_search_that_runs_out_says_how_deep_it_got() {
-    let scenario = || {
-        sim::note(sim::choose(3) + sim::choose(3));
-        Ok(())
-    };
-    let search =
-        |depth, runs| Simulation::new().depth(depth).preemptions(0).max_runs(runs).check(scenario);
-    assert_eq!(search(2, 9).to_string(), "9 runs passed: every run that there is");
-    let bounded = "5 runs passed: all within the bound (depth 1; preemptions: at most 0)";
-    assert_eq!(search(1, 9).to_string(), bounded);
-    assert!(search(1, 9).is_exhaustive() && !search(2, 8).is_exhaustive());
-    assert!(search(2, 5).to_string().contains("a sample (all to depth 1, some deeper"));
-    assert!(search(2, 4).to_string().contains("a sample (all to depth 0, some deeper"));
-}
-
-#[test]
 fn a_simulated_socket_outside_a_simulation_is_an_error() {
     let error = TcpStream::connect(([127, 0, 0, 1], 9).into()).unwrap_err();
     assert!(error.to_string().contains("only on a simulation's threads"), "{error}");

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Kernel;
 use super::disk::{Change, Disk, Node};
-use super::path::Resolved;
+use super::path::{Resolved, check_text};
 use super::system::{SystemCalls, syscall};
 use crate::explore::thread;
 use crate::sim::Fault;
@@ -123,6 +123,7 @@ impl Files for SystemCalls {
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         syscall(|kernel| {
+            check_text(to)?;
             let (from, to) = (kernel.resolve(from)?, kernel.resolve(to)?);
             let change = renaming(kernel.disk()?, &from, &to)?;
             if kernel.strikes(Fault::RefusedRename) {

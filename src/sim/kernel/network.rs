@@ -68,7 +68,7 @@ impl Kernel {
     /// Sends whatever `socket` has to send, as far as it can go now.
     pub(super) fn deliver(&mut self, socket: usize) {
         let (state, to) = (&self.sockets[socket], self.peer_host(socket));
-        if self.hosts[to].is_off && !state.broken && state.has_news() {
+        if self.hosts[to].is_off && !state.broken && self.has_news(socket) {
             self.after(SEND_TIMEOUT, move |kernel| {
                 if kernel.hosts[to].is_off {
                     kernel.end_connection(socket, ErrorKind::TimedOut);
@@ -87,6 +87,14 @@ impl Kernel {
             Role::Connected(peer) if !state.broken => self.transfer(socket, peer),
             _ => {}
         }
+    }
+
+    /// Whether `socket` has something to send that its peer would have to answer.
+    fn has_news(&self, socket: usize) -> bool {
+        let state = &self.sockets[socket];
+        let Role::Connected(peer) = state.role else { return false };
+        let owes_fin = state.last == Last::Fin && !self.sockets[peer].got_fin;
+        !state.unsent.is_empty() || owes_fin || state.probes
     }
 
     pub(super) fn deliver_all(&mut self) {
@@ -127,7 +135,7 @@ impl Kernel {
 
     fn transfer(&mut self, socket: usize, peer: usize) {
         let (from, to) = (&self.sockets[socket], &self.sockets[peer]);
-        if to.closed && !from.unsent.is_empty() || to.broken && from.has_news() {
+        if to.closed && !from.unsent.is_empty() || to.broken && self.has_news(socket) {
             // What nobody will ever read is answered with a reset.
             if self.can_pass(to.host, from.host) {
                 self.break_connection(socket);
@@ -163,8 +171,8 @@ impl Kernel {
 
     fn end_connection(&mut self, socket: usize, error: ErrorKind) {
         let state = &mut self.sockets[socket];
-        if !mem::replace(&mut state.broken, true) {
-            state.error = Some(error);
+        if state.is_connected() {
+            (state.broken, state.error) = (true, Some(error));
             state.unsent.clear();
             self.notify(socket);
         }

@@ -21,13 +21,19 @@ pub struct Resolved {
     is_too_long: bool,
 }
 
+/// `std` refuses a path with a NUL before the system sees it.
+pub fn check_text(path: &Path) -> io::Result<()> {
+    let has_nul = path.as_os_str().as_encoded_bytes().contains(&0);
+    if has_nul { Err(ErrorKind::InvalidInput.into()) } else { Ok(()) }
+}
+
 impl Resolved {
     pub fn new(disk: &Disk, path: &Path) -> io::Result<Self> {
+        check_text(path)?;
         let drive = path.components().next().filter(|it| matches!(it, Component::Prefix(_)));
         let bytes =
             &path.as_os_str().as_encoded_bytes()[drive.map_or(0, |it| it.as_os_str().len())..];
         match bytes.len() {
-            _ if bytes.contains(&0) => return Err(ErrorKind::InvalidInput.into()),
             0 => return Err(ErrorKind::NotFound.into()),
             length if length > LONGEST_PATH => return Err(ErrorKind::InvalidFilename.into()),
             _ => {}

@@ -174,11 +174,6 @@ impl SocketState {
         matches!(self.role, Role::Connected(_)) && !self.broken && !has_ended
     }
 
-    /// Whether it sends something that its peer would have to answer.
-    pub fn has_news(&self) -> bool {
-        !self.unsent.is_empty() || self.last == Last::Fin || self.probes
-    }
-
     /// What epoll would say now.
     pub fn readiness(&self) -> Ready {
         let when = |is_so: bool, ready: Ready| if is_so { ready } else { Ready::NONE };

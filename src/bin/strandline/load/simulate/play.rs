@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use strandline::net::{CloseReason, Handler, NetworkService, Session};
 use strandline::observe::Logger;
-use strandline::sim::{self, Host};
+use strandline::sim::{self, Fault, Host};
 
 use super::server::{self, PORT};
 use crate::servers::play::Game;
@@ -24,6 +24,8 @@ const BOTS: usize = 20;
 const SNAPSHOTS: usize = 150;
 /// Enough to outlast the longest run of faults, with a second's wait after each.
 const MOST_VISITS: usize = 1000;
+/// About as many as there are during one visit.
+const SLOW_SYNCS: usize = 8;
 const STEP: Duration = Duration::from_millis(100);
 
 /// What one person has been shown, on all their connections.
@@ -74,6 +76,8 @@ fn play_until(
     let is_done = || witnessed.lock().unwrap().snapshots >= snapshots;
     let visit = || {
         let service = NetworkService::builder().threads(1).start()?;
+        // On a disk that takes no time, a kill would be durable before anybody could be shown it.
+        (0..SLOW_SYNCS * sim::choose(2)).for_each(|_| server.inject(Fault::SlowSync));
         let client = Client::new(sim::choose(100) as u64);
         let person = Person { server, client, witnessed: Arc::clone(witnessed) };
         let connector = service.connector(Client::codec("server", "lobby", name));
