@@ -48,7 +48,7 @@ def add_reference(root: Path, output: Path) -> None:
 def add_levels(root: Path, output: Path) -> None:
     cargo(root, "run", "--quiet", "--example", "levels", "--", str(output / "levels"))
     for name in ("viewer.css", "viewer.js"):
-        shutil.copy(root / "src/explore/level" / name, output / "levels")
+        shutil.copy(root / "chapters/levels" / name, output / "levels")
 
 
 def with_levels(html: str, output: Path) -> str:

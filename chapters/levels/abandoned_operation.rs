@@ -1,8 +1,8 @@
 //! Chapter 11: the owner looks under one lock, and leaves its note under another.
 
 use strandline::explore::Mutex;
-use strandline::explore::level::Level;
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

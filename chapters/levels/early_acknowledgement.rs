@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
-use strandline::explore::level::Level;
 use strandline::sim::{self, Fault};
 use strandline::store::fs::{self, File};
 
+use crate::page::Level;
 use crate::play::faults;
 
 pub const LEVEL: Level = Level {

@@ -1,8 +1,8 @@
 //! Chapter 12: the worker decides to sleep under one lock, and says so under another.
 
-use strandline::explore::level::Level;
 use strandline::explore::{Condvar, Mutex};
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

@@ -1,8 +1,8 @@
 //! Chapter 2: three threads take two locks each, in a circle.
 
 use strandline::explore::Mutex;
-use strandline::explore::level::Level;
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

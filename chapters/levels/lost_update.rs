@@ -1,8 +1,8 @@
 //! Chapter 2: a load and a store are two steps.
 
 use strandline::explore::atomic::{AtomicU32, Ordering::SeqCst};
-use strandline::explore::level::Level;
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

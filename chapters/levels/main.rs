@@ -1,6 +1,12 @@
 //! Writes the book's levels, as HTML and as Markdown, to the folder that is given. The book's build
 //! runs it from the root of the checkout, where the levels' own source files can be read.
 
+mod board;
+#[cfg(test)]
+mod level_tests;
+mod page;
+mod play;
+
 mod abandoned_operation;
 mod bell_in_the_gap;
 mod cancel_and_fire;
@@ -11,7 +17,6 @@ mod late_dispatch;
 mod lock_order;
 mod lost_update;
 mod notify_without_the_mutex;
-mod play;
 mod potion_and_hit;
 mod read_and_reset;
 mod retried_payment;
@@ -27,7 +32,7 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use strandline::explore::level::Level;
+use page::Level;
 
 /// A page shows one with `{{#level NAME}}`.
 const LEVELS: &[(&str, Level)] = &[

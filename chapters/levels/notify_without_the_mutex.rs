@@ -1,9 +1,9 @@
 //! Chapter 5: the count changes outside the mutex that the waiter decides under.
 
 use strandline::explore::atomic::{AtomicU32, Ordering::SeqCst};
-use strandline::explore::level::Level;
 use strandline::explore::{Condvar, Mutex};
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

@@ -7,12 +7,14 @@ use strandline::explore::level::Board;
 use strandline::explore::{Explorer, thread};
 use strandline::sim::{Fault, Simulation};
 
+use crate::board::every_schedule;
+
 /// What one thread does with what they all share.
 pub type Body<S> = fn(&S);
 
 /// Every schedule of `scenario`. No wake-up is spurious, so each failure has a cause in sight.
 pub fn schedules(scenario: fn()) -> Board {
-    Explorer::new().spurious_wakeups(false).board(scenario)
+    every_schedule(&Explorer::new().spurious_wakeups(false), scenario)
 }
 
 /// Every run of `scenario` in which at most `most` faults strike, of these `kinds`.

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use strandline::explore::Mutex;
-use strandline::explore::level::Level;
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

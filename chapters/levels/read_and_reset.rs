@@ -1,8 +1,8 @@
 //! Chapter 7: a reader that empties a counter races with those who add to it.
 
 use strandline::explore::atomic::{AtomicU32, Ordering::SeqCst};
-use strandline::explore::level::Level;
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::net::SocketAddr;
 
-use strandline::explore::level::Level;
 use strandline::sim::{self, Fault, TcpListener, TcpStream};
 
+use crate::page::Level;
 use crate::play::faults;
 
 pub const LEVEL: Level = Level {

@@ -1,9 +1,9 @@
 //! Chapter 8: the consumer looks at the ring before it says that it will sleep.
 
 use strandline::explore::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
-use strandline::explore::level::Level;
 use strandline::explore::{Condvar, Mutex};
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

@@ -2,9 +2,9 @@
 
 use std::io::{self, Read, Write};
 
-use strandline::explore::level::Level;
 use strandline::sim::{self, Fault, TcpListener, TcpStream};
 
+use crate::page::Level;
 use crate::play::faults;
 
 pub const LEVEL: Level = Level {

@@ -2,8 +2,8 @@
 
 use strandline::explore::atomic::Ordering::{Acquire, Relaxed, Release};
 use strandline::explore::atomic::{AtomicBool, AtomicU32};
-use strandline::explore::level::Level;
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

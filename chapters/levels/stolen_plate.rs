@@ -1,8 +1,8 @@
 //! Chapter 1: a waiter who is woken does not look again.
 
-use strandline::explore::level::Level;
 use strandline::explore::{Condvar, Mutex};
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

@@ -2,8 +2,8 @@
 
 use strandline::explore::Mutex;
 use strandline::explore::atomic::{AtomicBool, Ordering::SeqCst};
-use strandline::explore::level::Level;
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

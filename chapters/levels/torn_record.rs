@@ -3,10 +3,10 @@
 use std::io;
 use std::time::Duration;
 
-use strandline::explore::level::Level;
 use strandline::sim::{self, Fault};
 use strandline::store::fs::{self, File};
 
+use crate::page::Level;
 use crate::play::faults;
 
 pub const LEVEL: Level = Level {

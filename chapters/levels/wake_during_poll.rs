@@ -1,8 +1,8 @@
 //! Chapter 23: a wake-up comes between the look at the flag and the return of the future.
 
 use strandline::explore::Mutex;
-use strandline::explore::level::Level;
 
+use crate::page::Level;
 use crate::play::{Body, run, schedules, share};
 
 pub const LEVEL: Level = Level {

@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 23
 //
 // Revision: 2
-// As handed out: 10676f7e73f06b12
+// As handed out: a905c5ec8c68d8ed
 
 //! A task and its waker (chapter 23).
 //!
@@ -28,6 +28,7 @@ use std::task::{Context, Wake, Waker};
 
 use super::inline;
 use super::owner::{Owned, Owner};
+use crate::explore::Waking;
 use crate::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 use crate::sync::{Arc, Mutex};
 

@@ -4,100 +4,81 @@
 //! second, nobody could see a slot that was announced before it was written. An operation may also
 //! see an older store than the newest, where the orderings allow it and at the price of a preemption.
 
-use std::fmt;
-use std::panic::Location;
 use std::sync::atomic as real;
 pub use std::sync::atomic::{Ordering, compiler_fence};
+use std::{fmt, ptr};
 
-use super::explored::{Explored, current};
+use super::hook::{Atomic, Request, Update, hook};
 use super::identity::Identity;
-use super::memory::{Access, releases};
-use super::schedule::Topic;
-use super::trace::{Op, Value};
-use super::world::Wait;
+use super::trace::Value;
 
 /// As [`std::sync::atomic::fence`].
 #[inline]
 #[track_caller]
 pub fn fence(order: Ordering) {
     real::fence(order);
-    // Not a scheduling point: a fence matters only to the operations around it, which are.
-    if let Some(me) = current() {
-        let mut world = me.lock();
-        world.me().place = Location::caller();
-        world.log(Op::Plain("fence"));
-        world.with_memory(|memory, me| memory.fence(me, order));
+    if let Some(hook) = hook() {
+        hook.fence(order);
     }
 }
 
-/// One of `std`'s atomics, whose value the model can read and set.
-trait Real {
-    fn holding(value: Value) -> Self;
-    fn value(&self) -> Value;
-}
-
-/// Does `operation` as one step. `access` says what it does if it sees a given value.
-#[cold]
-#[track_caller]
-fn step<A: Real, R>(
-    me: &Explored,
-    (id, real): (&Identity, &A),
-    name: &'static str,
-    access: impl Fn(Value) -> Access,
-    operation: impl FnOnce(&A) -> R,
-) -> R {
-    let mut world = me.pause(Wait::Nothing);
-    let (atomic, newest) = (id.number(&mut world), real.value());
-    world.with_memory(|memory, _| memory.begin(atomic, newest));
-    let visible = world.memory.as_ref().map(|memory| memory.visible(me.index, atomic, &access));
-    let visible = visible.unwrap_or_else(|| vec![(0, newest)]);
-    let age = world.chooser.choose(Topic::Memory, visible.len(), 1);
-    let (position, before) = visible[age];
-    // The explorer's lock is let go first, because a wrong `Ordering` makes the operation panic.
-    drop(world);
-
-    // The real atomic always holds the newest value, so an older one needs another to work on.
-    let older = (age > 0).then(|| A::holding(before));
-    let target = older.as_ref().unwrap_or(real);
-    let (result, after, access) = (operation(target), target.value(), access(before));
-
-    let mut world = me.lock();
-    world.with_memory(|memory, me| memory.record(me, atomic, position, access, after));
-    world.log(Op::Atomic { name, atomic, before, after, missed: older.map(|_| newest) });
-    // A counter's relaxed update announces nothing, and is not worth a second scheduling point.
-    let publishes = matches!(access, Access::Store(_)) || releases(access.order());
-    if before != after && publishes && !world.is_played() {
-        drop(me.before(world, Wait::Nothing));
-    }
-    result
+/// What an atomic can hold.
+trait Bits {
+    fn into_bits(self) -> u64;
+    fn from_bits(bits: u64) -> Self;
+    fn value(self) -> Value;
 }
 
 macro_rules! updates {
-    ($value:ty: $($method:ident)*) => {$(
+    ($value:ty: $($method:ident $update:ident)*) => {$(
         /// As `std`'s method of this name.
         #[inline]
         #[track_caller]
         pub fn $method(&self, value: $value, order: Ordering) -> $value {
-            let update = move |_| Access::Update(order);
-            self.operate(stringify!($method), update, move |real| real.$method(value, order))
+            let Some(hook) = self.id.hook() else { return self.real.$method(value, order) };
+            let request = Request::Update(Update::$update, value.into_bits(), order);
+            let (Ok(bits) | Err(bits)) = hook.atomic(self, request);
+            Bits::from_bits(bits)
         }
     )*};
 }
 
+macro_rules! exchange {
+    ($(#[$doc:meta])* $method:ident, $value:ty, $is_weak:literal) => {
+        $(#[$doc])*
+        #[inline]
+        #[track_caller]
+        pub fn $method(
+            &self,
+            current: $value,
+            new: $value,
+            success: Ordering,
+            failure: Ordering,
+        ) -> Result<$value, $value> {
+            let Some(hook) = self.id.hook() else {
+                return self.real.$method(current, new, success, failure);
+            };
+            let (current, new) = (current.into_bits(), new.into_bits());
+            let request = Request::Exchange { current, new, success, failure, is_weak: $is_weak };
+            hook.atomic(self, request).map(Bits::from_bits).map_err(Bits::from_bits)
+        }
+    };
+}
+
 macro_rules! atomic {
-    ($name:ident, $value:ty, $show:expr, $read:expr, $sample:literal, $($update:ident)*) => {
+    ($name:ident $(<$t:ident>)?, $value:ty, $sample:expr, $($update:ident)*) => {
         #[doc = concat!("As [`std::sync::atomic::", stringify!($name), "`].\n\n```")]
         #[doc = concat!("use strandline::explore::atomic::{", stringify!($name), ", Ordering};\n")]
         #[doc = concat!("let atomic = ", stringify!($name), "::default();")]
         #[doc = concat!("atomic.store(", $sample, ", Ordering::Release);")]
         #[doc = concat!("assert_eq!(atomic.load(Ordering::Acquire), ", $sample, ");\n```")]
         #[repr(C)]
-        pub struct $name {
+        pub struct $name $(<$t>)? {
             id: Identity,
-            real: real::$name,
+            real: real::$name $(<$t>)?,
         }
 
-        impl $name {
+        impl $(<$t>)? $name $(<$t>)? {
             /// An atomic that holds `value`.
             #[inline]
             pub const fn new(value: $value) -> Self {
@@ -115,7 +96,7 @@ macro_rules! atomic {
             #[inline]
             pub const fn into_inner(mut self) -> $value {
                 // A `const fn` may not run the identity's destructor.
-                let real = std::mem::replace(&mut self.real, real::$name::new($sample));
+                let real = std::mem::replace(&mut self.real, real::$name::new(Self::ZERO));
                 std::mem::forget(self);
                 real.into_inner()
             }
@@ -124,47 +105,28 @@ macro_rules! atomic {
             #[inline]
             #[track_caller]
             pub fn load(&self, order: Ordering) -> $value {
-                self.operate("load", move |_| Access::Load(order), move |real| real.load(order))
+                let Some(hook) = self.id.hook() else { return self.real.load(order) };
+                let (Ok(bits) | Err(bits)) = hook.atomic(self, Request::Load(order));
+                Bits::from_bits(bits)
             }
 
             /// As `std`'s method of this name.
             #[inline]
             #[track_caller]
             pub fn store(&self, value: $value, order: Ordering) {
-                let store = move |_| Access::Store(order);
-                self.operate("store", store, move |real| real.store(value, order))
+                let Some(hook) = self.id.hook() else { return self.real.store(value, order) };
+                let _ = hook.atomic(self, Request::Store(value.into_bits(), order));
             }
 
-            /// As `std`'s method of this name.
-            #[inline]
-            #[track_caller]
-            pub fn compare_exchange(
-                &self,
-                current: $value,
-                new: $value,
-                success: Ordering,
-                failure: Ordering,
-            ) -> Result<$value, $value> {
-                let access = move |seen| match seen == $show(current) {
-                    true => Access::Update(success),
-                    false => Access::Load(failure),
-                };
-                self.operate("compare_exchange", access, move |real| {
-                    real.compare_exchange(current, new, success, failure)
-                })
+            exchange! {
+                /// As `std`'s method of this name.
+                compare_exchange, $value, false
             }
 
-            /// As `compare_exchange`: it never fails spuriously, so that runs repeat.
-            #[inline]
-            #[track_caller]
-            pub fn compare_exchange_weak(
-                &self,
-                current: $value,
-                new: $value,
-                success: Ordering,
-                failure: Ordering,
-            ) -> Result<$value, $value> {
-                self.compare_exchange(current, new, success, failure)
+            exchange! {
+                /// As `std`'s method of this name. It can fail for no reason wherever a wait can
+                /// [end for none](super::Explorer::spurious_wakeups).
+                compare_exchange_weak, $value, true
             }
 
             /// As `std`'s method of this name: a load, then an exchange until one succeeds.
@@ -185,48 +147,48 @@ macro_rules! atomic {
                 Err(seen)
             }
 
-            updates!($value: swap fetch_and fetch_nand fetch_or fetch_xor $($update)*);
+            updates!($value: swap Swap $($update)*);
+        }
+
+        // Relaxed: no other explored thread is running. Inline, so that only what is used is built.
+        impl $(<$t>)? Atomic for $name $(<$t>)? {
+            #[inline]
+            fn address(&self) -> usize {
+                self.id.address()
+            }
 
             #[inline]
-            #[track_caller]
-            fn operate<R>(
-                &self,
-                name: &'static str,
-                access: impl Fn(Value) -> Access,
-                operation: impl FnOnce(&real::$name) -> R,
-            ) -> R {
-                match self.id.user() {
-                    None => operation(&self.real),
-                    Some(me) => step(&me, (&self.id, &self.real), name, access, operation),
-                }
+            fn value(&self, bits: u64) -> Value {
+                <$value>::from_bits(bits).value()
+            }
+
+            #[inline]
+            fn get(&self) -> u64 {
+                self.real.load(Ordering::Relaxed).into_bits()
+            }
+
+            #[inline]
+            fn set(&self, bits: u64) {
+                self.real.store(Bits::from_bits(bits), Ordering::Relaxed);
             }
         }
 
-        impl Real for real::$name {
-            fn holding(value: Value) -> Self {
-                Self::new($read(value.bits()))
-            }
-
-            fn value(&self) -> Value {
-                // Relaxed: no other explored thread is running.
-                $show(self.load(Ordering::Relaxed))
-            }
-        }
-
-        impl Default for $name {
+        impl $(<$t>)? Default for $name $(<$t>)? {
             #[inline]
             fn default() -> Self {
-                Self::new(Default::default())
+                Self::new(Self::ZERO)
             }
         }
 
-        impl From<$value> for $name {
+        impl $(<$t>)? From<$value> for $name $(<$t>)? {
+            #[inline]
             fn from(value: $value) -> Self {
                 Self::new(value)
             }
         }
 
-        impl fmt::Debug for $name {
+        impl $(<$t>)? fmt::Debug for $name $(<$t>)? {
+            #[inline]
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 self.real.fmt(f)
             }
@@ -234,15 +196,54 @@ macro_rules! atomic {
     };
 }
 
+macro_rules! bits {
+    ($name:ident $(<$t:ident>)?, $value:ty, $zero:expr, $into:expr, $from:expr, $show:expr) => {
+        impl $(<$t>)? $name $(<$t>)? {
+            const ZERO: $value = $zero;
+        }
+
+        impl $(<$t>)? Bits for $value {
+            #[inline]
+            fn into_bits(self) -> u64 {
+                $into(self) as u64
+            }
+
+            #[inline]
+            fn from_bits(bits: u64) -> Self {
+                $from(bits)
+            }
+
+            #[inline]
+            fn value(self) -> Value {
+                $show(self)
+            }
+        }
+    };
+}
+
 macro_rules! integers {
     ($kind:ident: $($name:ident $value:ty),*) => {$(
+        bits!($name, $value, 0, |n| n, |bits| bits as $value, |n| Value::$kind(n as _));
         atomic!(
-            $name, $value, |n| Value::$kind(n as _), |bits| bits as $value, 7,
-            fetch_add fetch_sub fetch_max fetch_min
+            $name, $value, "7",
+            fetch_and And fetch_nand Nand fetch_or Or fetch_xor Xor
+            fetch_add Add fetch_sub Sub fetch_max Max fetch_min Min
         );
     )*};
 }
 
-atomic!(AtomicBool, bool, Value::Bool, |bits| bits != 0, true,);
 integers!(Unsigned: AtomicU8 u8, AtomicU16 u16, AtomicU32 u32, AtomicU64 u64, AtomicUsize usize);
-integers!(Signed: AtomicI32 i32, AtomicI64 i64, AtomicIsize isize);
+integers!(Signed: AtomicI8 i8, AtomicI16 i16, AtomicI32 i32, AtomicI64 i64, AtomicIsize isize);
+
+bits!(AtomicBool, bool, false, u8::from, |bits| bits & 1 == 1, Value::Bool);
+atomic!(AtomicBool, bool, "true", fetch_and And fetch_nand Nand fetch_or Or fetch_xor Xor);
+
+bits!(
+    AtomicPtr<T>,
+    *mut T,
+    ptr::null_mut(),
+    <*mut T>::expose_provenance,
+    |bits| ptr::with_exposed_provenance_mut(bits as usize),
+    |pointer: *mut T| if pointer.is_null() { Value::Null } else { Value::Pointer(pointer.addr()) }
+);
+atomic!(AtomicPtr<T>, *mut T, "std::ptr::dangling_mut::<u8>()",);

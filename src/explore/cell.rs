@@ -3,14 +3,13 @@
 //! Invariant: a use is no scheduling point. Two uses race if neither happens before the other, and
 //! the vector clocks tell that however far apart the two ran.
 
-use std::panic::Location;
 use std::{cell, fmt};
 
-use super::explored::Explored;
+use super::hook::{CellUse, hook};
 use super::identity::Identity;
-use super::trace::{FailureKind, Op, short};
 
 /// As [`std::cell::UnsafeCell`]. An exploration fails if two threads' uses of it are a data race.
+/// Dropping it counts as a write.
 ///
 /// The explorer sees a pointer being taken and not being used, so take a new one for each access.
 ///
@@ -26,14 +25,35 @@ use super::trace::{FailureKind, Op, short};
 /// ```
 #[repr(C)]
 pub struct UnsafeCell<T: ?Sized> {
-    id: Identity,
+    owner: Owner,
     real: cell::UnsafeCell<T>,
+}
+
+/// Tells the explorer of the drop, which the cell itself cannot if it is to give up its value.
+struct Owner(Identity);
+
+impl Owner {
+    #[inline]
+    #[track_caller]
+    fn start_afresh(&mut self) {
+        if let Some(hook) = hook() {
+            hook.use_cell(self.0.address(), CellUse::Own);
+        }
+        self.0.reset();
+    }
+}
+
+impl Drop for Owner {
+    #[inline]
+    fn drop(&mut self) {
+        self.start_afresh();
+    }
 }
 
 impl<T> UnsafeCell<T> {
     /// A cell that holds `value`.
     pub const fn new(value: T) -> Self {
-        Self { id: Identity, real: cell::UnsafeCell::new(value) }
+        Self { owner: Owner(Identity), real: cell::UnsafeCell::new(value) }
     }
 
     /// Gives up the cell for its value.
@@ -47,7 +67,7 @@ impl<T: ?Sized> UnsafeCell<T> {
     #[inline]
     #[track_caller]
     pub fn get(&self) -> *mut T {
-        self.used(true);
+        self.used(CellUse::Write);
         self.real.get()
     }
 
@@ -55,49 +75,43 @@ impl<T: ?Sized> UnsafeCell<T> {
     #[inline]
     #[track_caller]
     pub fn get_const(&self) -> *const T {
-        self.used(false);
+        self.used(CellUse::Read);
         self.real.get()
     }
 
+    /// Calls `read` with [`get_const`](Self::get_const)'s pointer, as in loom.
+    #[track_caller]
+    pub fn with<R>(&self, read: impl FnOnce(*const T) -> R) -> R {
+        let result = read(self.get_const());
+        // The pointer was in use up to here, past whatever `read` released.
+        self.used(CellUse::Read);
+        result
+    }
+
+    /// Calls `write` with [`get`](Self::get)'s pointer, as in loom.
+    #[track_caller]
+    pub fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
+        let result = write(self.get());
+        self.used(CellUse::Write);
+        result
+    }
+
     /// The value, which no other thread can be using.
+    #[track_caller]
     pub fn get_mut(&mut self) -> &mut T {
-        self.id.reset();
+        self.owner.start_afresh();
         self.real.get_mut()
     }
 
     #[inline]
     #[track_caller]
-    fn used(&self, writes: bool) {
+    fn used(&self, how: CellUse) {
         // A value of no size has no memory to race on, and no address of its own.
         if size_of_val(self) > 0
-            && let Some(me) = self.id.user()
+            && let Some(hook) = self.owner.0.hook()
         {
-            check(&me, &self.id, writes);
+            hook.use_cell(self.owner.0.address(), how);
         }
-    }
-}
-
-#[cold]
-#[track_caller]
-fn check(me: &Explored, id: &Identity, writes: bool) {
-    let mut world = me.lock();
-    let (cell, place) = (id.number(&mut world), Location::caller());
-    let race = world.memory.as_mut().and_then(|m| m.use_cell(me.index, cell, writes, place));
-    let verb = |writes| if writes { "use" } else { "read" };
-    world.me().place = place;
-    let races = race.map(|earlier| earlier.event.thread);
-    world.log(Op::Cell { verb: verb(writes), cell, races });
-    if let Some(earlier) = race {
-        let message = format!(
-            "data race: nothing orders the {} of a cell at {} after the {} at {}, so it may see \
-             a stale value",
-            verb(writes),
-            short(place),
-            verb(earlier.writes),
-            short(earlier.place),
-        );
-        world.fail(FailureKind::DataRace, message);
-        me.stop_if_halted(world);
     }
 }
 

@@ -7,13 +7,9 @@ use std::fmt;
 use std::sync::{self, LockResult};
 use std::time::Duration;
 
-use super::explored::Explored;
 use super::identity::Identity;
 use super::mutex::{MutexGuard, map_lock};
-use super::schedule::Topic;
 use super::time::Instant;
-use super::trace::Op;
-use super::world::{Claim, Wait};
 
 /// As [`std::sync::Condvar`]. The explorer chooses which waiter a notify wakes, and whether a wait
 /// times out or ends for no reason.
@@ -63,6 +59,7 @@ impl WaitTimeoutResult {
 
 impl Condvar {
     /// A condition variable with no waiters.
+    #[inline]
     pub const fn new() -> Self {
         Self { id: Identity, real: sync::Condvar::new() }
     }
@@ -119,9 +116,9 @@ impl Condvar {
     #[inline]
     #[track_caller]
     pub fn notify_one(&self) {
-        match self.id.user() {
+        match self.id.hook() {
             None => self.real.notify_one(),
-            Some(me) => self.notify(&me, false),
+            Some(hook) => hook.notify(self.id.address(), false),
         }
     }
 
@@ -129,9 +126,9 @@ impl Condvar {
     #[inline]
     #[track_caller]
     pub fn notify_all(&self) {
-        match self.id.user() {
+        match self.id.hook() {
             None => self.real.notify_all(),
-            Some(me) => self.notify(&me, true),
+            Some(hook) => hook.notify(self.id.address(), true),
         }
     }
 
@@ -143,10 +140,10 @@ impl Condvar {
         timeout: Option<Duration>,
     ) -> LockResult<(MutexGuard<'a, T>, WaitTimeoutResult)> {
         let MutexGuard { real, held, mutex } = guard;
-        if let (Some(claim), Some(me)) = (held.0, self.id.user()) {
+        if let (Some(claim), Some(hook)) = (held.0, self.id.hook()) {
             // No other thread can lock it until the model lets go as well.
             drop(real);
-            let result = self.wait_in_model(&me, claim, timeout);
+            let result = WaitTimeoutResult(hook.wait(self.id.address(), claim, timeout));
             return map_lock(mutex.guard(held), |guard| (guard, result));
         }
         let waited = match timeout {
@@ -156,49 +153,6 @@ impl Condvar {
         map_lock(waited, |(real, timed_out)| {
             (MutexGuard { real, held, mutex }, WaitTimeoutResult(timed_out))
         })
-    }
-
-    #[cold]
-    #[track_caller]
-    fn wait_in_model(
-        &self,
-        me: &Explored,
-        claim: Claim,
-        timeout: Option<Duration>,
-    ) -> WaitTimeoutResult {
-        // ANCHOR: wait
-        // The gap between the caller's check and its wait, into which a careless notify falls.
-        let mut world = me.pause(Wait::Nothing);
-        let condvar = self.id.number(&mut world);
-        world.release(claim);
-        world.log(Op::Wait { condvar, lock: claim.lock });
-        world.begin_wait(Wait::Notify { condvar, then: claim }, timeout);
-
-        let mut world = me.switch(world);
-        world.acquire(claim);
-        // ANCHOR_END: wait
-        world.log(Op::Acquire("wake, lock", claim.lock));
-        WaitTimeoutResult(world.me().timed_out)
-    }
-
-    #[cold]
-    #[track_caller]
-    fn notify(&self, me: &Explored, all: bool) {
-        let mut world = me.pause(Wait::Nothing);
-        let id = self.id.number(&mut world);
-        let waits = |wait| matches!(wait, Wait::Notify { condvar, .. } if condvar == id);
-        let mut waiters: Vec<usize> =
-            (0..world.threads.len()).filter(|&thread| waits(world.threads[thread].wait)).collect();
-        if !all && waiters.len() > 1 {
-            let chosen = world.chooser.choose(Topic::Threads, waiters.len(), waiters.len());
-            waiters = vec![waiters[chosen]];
-        }
-        world.log(Op::Notify {
-            condvar: id,
-            first: waiters.first().copied(),
-            woken: waiters.len(),
-        });
-        waiters.into_iter().for_each(|thread| world.wake(thread));
     }
 }
 

@@ -2,8 +2,9 @@
 //!
 //! A [`Director`] makes every decision of one run and keeps its own record of them, so the explorer
 //! keeps none. Memory is sequentially consistent, time passes only when every thread waits, no
-//! wake-up is spurious, and thread-locals are fresh. Each thread is in a *group*, at first that of
-//! its parent, which can be suspended: for a while to pause a host, or for good to crash it.
+//! wake-up is spurious, no waker is preempted, and thread-locals are fresh. Each thread is in a
+//! *group*, at first that of its parent,
+//! which can be suspended: for a while to pause a host, or for good to crash it.
 //!
 //! A run is *ending* from its first failure, from [`end`], or when its main closure returns. Then
 //! the director is asked no more, no group is suspended, panics fail nothing and print nothing,
@@ -17,16 +18,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::carrier::Driver;
-pub(crate) use super::chooser::Director;
-use super::chooser::{Chooser, Strategy};
-use super::explored::current;
-use super::panics;
-use super::schedule::{Rules, Schedule};
+use super::chooser::Chooser;
+use super::explored;
+pub(crate) use super::hook::Director;
+use super::hook::hook;
+use super::schedule::Rules;
+use super::strategy::Strategy;
+use super::thread_state::Wait;
 use super::trace::FailureKind;
-use super::world::{Phase, Verdict, Wait, World};
-
-/// How long, in real time, a thread may take over one step.
-const PATIENCE: Duration = Duration::from_secs(30);
+use super::watchdog::{PATIENCE, Watchdog};
+use super::world::{Phase, Verdict, World};
+use super::{panics, runner};
 
 /// Runs `main` once, as thread 0 of group 0, and returns the run's first failure. After `max_steps`
 /// the run fails as an endless loop.
@@ -35,27 +37,33 @@ pub(crate) fn run(
     max_steps: usize,
     main: impl FnOnce() + Send + 'static,
 ) -> Option<Verdict> {
-    panics::install_hook();
-    let rules = Rules { timeouts: true, early_timeouts: false, spurious_wakeups: false };
+    runner::install();
+    let rules = Rules { timeouts: true, whole_wakers: true, ..Rules::default() };
     let strategy = Strategy::Directed(Arc::clone(&director));
-    let chooser = Chooser::new(Schedule { rules, detours: Vec::new() }, strategy);
-    let mut world = World::new(chooser, max_steps);
+    let mut world = World::new(rules, Chooser::default(), strategy, max_steps);
     world.director = Some(director);
     let main = Box::new(move || {
         panics::catch_main(main);
         end();
     });
-    Driver::new(true).run(world, main, PATIENCE).verdict.take()
+    let work = |watchdog| Driver::new(watchdog, true).run(world, main).verdict;
+    Watchdog::supervise(PATIENCE, work, |stuck| stuck.verdict.clone())
 }
 
 /// The director of the calling thread's run, if it is in a directed one.
 #[inline]
 pub(crate) fn director() -> Option<Arc<dyn Director>> {
-    current()?.lock().director.clone()
+    hook()?.director()
+}
+
+/// Whether the calling thread is in a directed run.
+#[inline]
+pub(crate) fn is_directed() -> bool {
+    hook().is_some_and(|hook| hook.is_directed())
 }
 
 fn with_world<R>(action: impl FnOnce(&mut World) -> R) -> R {
-    action(&mut current().expect("only a thread of a simulation can use it").lock())
+    action(&mut explored::me().lock())
 }
 
 /// The virtual time since the run began.
@@ -72,7 +80,7 @@ pub(crate) fn me() -> usize {
 /// runs between the caller's look at its condition and this call, so no wake-up is lost.
 #[track_caller]
 pub(crate) fn wait(deadline: Option<Duration>) {
-    let me = current().expect("only a thread of a simulation can use it");
+    let me = explored::me();
     let mut world = me.lock();
     let is_due = deadline.is_some_and(|deadline| deadline <= world.clock);
     let state = world.me();

@@ -1,6 +1,6 @@
 //! An explored thread's own view of its run: whether it is in one, and how it pauses.
 //!
-//! Whoever pauses picks its own successor, so a thread that carries on costs no system call.
+//! Whoever pauses picks its own successor, so a thread that carries on costs no hand-off.
 //!
 //! Invariant: after a failure, no thread of a search gets past a pause. Unwinding it would run
 //! destructors that lock, join and panic, and could end the process before the failure is reported.
@@ -12,22 +12,25 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
+use super::footprint::Footprint;
 use super::scheduler::{Locked, Scheduler};
+use super::thread_state::Wait;
 use super::trace::Op;
-use super::world::{Phase, Wait};
+use super::world::Phase;
+use crate::sys::fiber::Fiber;
+
+/// What is behind the stand-ins' hook.
+pub(super) struct Model;
 
 #[derive(Clone)]
 pub(super) struct Explored {
     pub scheduler: Arc<Scheduler>,
     pub index: usize,
+    pub fiber: Fiber,
 }
 
 /// The payload with which a cancelled thread unwinds.
 pub(super) struct Cancelled;
-
-/// How many carriers the process has, not counting those that are parked for ever. Relaxed is
-/// enough: a carrier is counted before it starts, and it matters to no other thread what it reads.
-pub(super) static CARRIERS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     /// Set while explored code runs.
@@ -37,26 +40,17 @@ thread_local! {
 /// The explored threads that are dropping their thread-locals, of which `CURRENT` may go first.
 static EXITING: Mutex<Vec<(ThreadId, Explored)>> = Mutex::new(Vec::new());
 
-/// The length of `EXITING`, so that other threads seldom lock it. Relaxed, as for `CARRIERS`.
+/// The length of `EXITING`, so that other threads seldom lock it. Relaxed is enough: it
+/// matters only to a thread that has counted itself.
 static EXITING_COUNT: AtomicUsize = AtomicUsize::new(0);
 
-// ANCHOR: current
-/// Whether any thread of the process may be explored. In a server this one load, of a word that
-/// nobody writes, is all that the stand-ins add to `std`'s types.
-#[inline]
-pub(super) fn anything_is_explored() -> bool {
-    CARRIERS.load(Relaxed) != 0
+/// The calling thread, which is being explored.
+pub(super) fn me() -> Rc<Explored> {
+    current().expect("only an explored or simulated thread can do this")
 }
 
 /// The calling thread, if it is being explored.
-#[inline]
 pub(super) fn current() -> Option<Rc<Explored>> {
-    if anything_is_explored() { look_up() } else { None }
-}
-// ANCHOR_END: current
-
-#[cold]
-fn look_up() -> Option<Rc<Explored>> {
     let current = CURRENT.try_with(|me| me.borrow().clone()).ok().flatten();
     if current.is_some() || EXITING_COUNT.load(Relaxed) == 0 {
         return current;
@@ -74,29 +68,30 @@ impl Explored {
         self.scheduler.lock()
     }
 
-    /// A scheduling point. Returns when `wait` is satisfied and this thread has been picked.
+    /// A scheduling point before an operation that touches `next`. Returns when `wait` is satisfied
+    /// and this thread has been picked.
     #[track_caller]
-    pub fn pause(&self, wait: Wait) -> Locked<'_> {
-        self.before(self.lock(), wait)
-    }
-
-    /// As `pause`, for a thread that has locked the model already.
-    #[track_caller]
-    pub fn before<'a>(&'a self, mut locked: Locked<'a>, wait: Wait) -> Locked<'a> {
+    pub fn pause<'a>(&'a self, mut locked: Locked<'a>, wait: Wait, next: Footprint) -> Locked<'a> {
         let me = locked.me();
-        (me.wait, me.place) = (wait, Location::caller());
+        (me.wait, me.next, me.place) = (wait, next, Location::caller());
         self.switch(locked)
     }
 
-    /// A scheduling point before something that the explorer cannot see.
-    #[cold]
+    /// A scheduling point that only a run with fine steps has.
     #[track_caller]
-    pub fn step(&self, label: &'static str) {
+    pub fn pause_if_fine<'a>(&'a self, locked: Locked<'a>, next: Footprint) -> Locked<'a> {
+        if locked.rules.fine_steps { self.pause(locked, Wait::Nothing, next) } else { locked }
+    }
+
+    /// A scheduling point before something that the explorer cannot see.
+    #[track_caller]
+    pub fn step(&self, label: &'static str, next: Footprint) -> Locked<'_> {
         let mut locked = self.lock();
-        let me = locked.me();
         // The thread has done something already, although the explorer did not see it.
-        (me.starting, me.place) = (false, Location::caller());
-        self.switch(locked).log(Op::Plain(label));
+        locked.me().starting = false;
+        locked = self.pause(locked, Wait::Nothing, next);
+        locked.log(Op::Plain(label));
+        locked
     }
 
     /// As `pause`, for a thread whose wait has been set already.
@@ -106,8 +101,7 @@ impl Explored {
             locked = unwind_if_cancelled(locked);
             let next = locked.pick();
             if next != Some(self.index) {
-                self.scheduler.give_turn(locked, next);
-                locked = self.scheduler.await_turn(self.index).unwrap_or_else(|| park_for_ever());
+                locked = self.hand_over(locked, next);
             }
             // Only a cancelled thread is picked when it cannot run.
             if locked.phase == Phase::Running || locked.can_run(self.index) {
@@ -118,11 +112,16 @@ impl Explored {
     }
     // ANCHOR_END: switch
 
+    /// Gives the turn to thread `next`, or for good to the driver, and returns when it is back.
+    pub fn hand_over<'a>(&'a self, locked: Locked<'a>, next: Option<usize>) -> Locked<'a> {
+        self.fiber.switch_to(&self.scheduler.successor(locked, next));
+        self.lock()
+    }
+
     /// If the run has halted, tells the driver and never returns.
-    pub fn stop_if_halted(&self, locked: Locked<'_>) {
+    pub fn stop_if_halted<'a>(&'a self, locked: Locked<'a>) {
         if locked.phase == Phase::Halted {
-            self.scheduler.give_turn(locked, None);
-            park_for_ever();
+            self.hand_over(locked, None);
         }
     }
 
@@ -152,11 +151,4 @@ pub(super) fn unwind_if_cancelled(mut locked: Locked<'_>) -> Locked<'_> {
         }
     }
     locked
-}
-
-fn park_for_ever() -> ! {
-    CARRIERS.fetch_sub(1, Relaxed);
-    loop {
-        thread::park();
-    }
 }

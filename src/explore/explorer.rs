@@ -3,15 +3,17 @@
 //! Invariant: budgets count steps and schedules, so every machine reaches the same verdict.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use std::{env, fs, thread};
 
 use super::failure::Failure;
-use super::level::{self, Board};
+use super::level::{self, Played};
 use super::report::Report;
-use super::runs::{Runs, Settings};
-use super::schedule::{Rules, Schedule};
+use super::runner::{self, Progress, Runner, Scenario, Settings};
+use super::runs::Draw;
 use super::trace::FailureKind;
+use super::watchdog::Watchdog;
 
 /// Names the file in which `check` saves a failing schedule.
 const PAGE_VARIABLE: &str = "STRANDLINE_SCHEDULE_HTML";
@@ -33,9 +35,9 @@ pub fn check(scenario: impl Fn() + Send + Sync + 'static) -> Report {
 ///
 /// ```
 /// use std::sync::Arc;
-/// use strandline::explore::{Explorer, Mutex, thread};
+/// use strandline::explore::{Coverage, Explorer, Mutex, thread};
 ///
-/// let report = Explorer::new().preemptions(3).check(|| {
+/// let report = Explorer::new().timeouts(false).check(|| {
 ///     let count = Arc::new(Mutex::new(0));
 ///     let theirs = Arc::clone(&count);
 ///     let other = thread::spawn(move || *theirs.lock().unwrap() += 1);
@@ -43,7 +45,7 @@ pub fn check(scenario: impl Fn() + Send + Sync + 'static) -> Report {
 ///     other.join().unwrap();
 ///     assert_eq!(*count.lock().unwrap(), 2);
 /// });
-/// assert!(report.is_exhaustive());
+/// assert_eq!(report.coverage(), Coverage::Complete);
 /// ```
 #[derive(Clone, Debug)]
 #[must_use = "nothing is explored until `run` or `check`"]
@@ -55,8 +57,7 @@ pub struct Explorer {
 #[derive(Clone, Debug)]
 enum Mode {
     Systematic,
-    Random { seed: u64, runs: usize },
-    Pct { seed: u64, runs: usize },
+    Sample { draw: Draw, seed: u64, runs: usize },
     Replay(String),
 }
 
@@ -67,29 +68,22 @@ impl Default for Explorer {
 }
 
 impl Explorer {
-    /// A systematic search with two preemptions, timeouts, spurious wake-ups and weak memory.
+    /// A search with timeouts, spurious wake-ups and weak memory. It tries the schedules with up to
+    /// two preemptions, and then all the others. If those are too many, it draws a sample of them.
     pub fn new() -> Self {
-        let settings = Settings {
-            rules: Rules { timeouts: true, early_timeouts: true, spurious_wakeups: true },
-            preemptions: 2,
-            max_schedules: 20_000,
-            max_steps: 10_000,
-            weak_memory: true,
-            fresh_threads: false,
-            patience: Duration::from_secs(30),
-        };
-        Self { mode: Mode::Systematic, settings }
+        Self { mode: Mode::Systematic, settings: Settings::default() }
     }
 
-    /// How often a schedule may interrupt a thread that could go on (default 2). A spurious wake-up,
-    /// an early timeout or a stale load counts as one. Schedules with fewer are tried first.
+    /// Searches only the schedules that interrupt a thread that could go on at most this often. A
+    /// spurious wake-up, an early timeout or a stale load counts as one. Schedules with fewer are
+    /// tried first. From 16 on, the search is for every schedule, with partial-order reduction.
     pub fn preemptions(mut self, preemptions: usize) -> Self {
-        self.settings.preemptions = preemptions;
+        self.settings.preemptions = Some(preemptions);
         self
     }
 
-    /// Ends a systematic search after this many schedules (default 20,000, at least 1). A search
-    /// that cannot finish within them leaves the last quarter to [`pct`](Self::pct), and its
+    /// Ends a search after this many schedules (default 20,000, at least 1). One that cannot finish
+    /// within them leaves up to half to a sample from the whole length of the scenario, and its
     /// [`Report`] says how far it came.
     pub fn max_schedules(mut self, schedules: usize) -> Self {
         self.settings.max_schedules = schedules.max(1);
@@ -116,7 +110,8 @@ impl Explorer {
         self
     }
 
-    /// Whether a wait or a park can end for no reason (default: yes). That never rescues a deadlock.
+    /// Whether a wait or a park can end, and a `compare_exchange_weak` fail, for no reason (default:
+    /// yes). That never rescues a deadlock.
     pub fn spurious_wakeups(mut self, allowed: bool) -> Self {
         self.settings.rules.spurious_wakeups = allowed;
         self
@@ -124,7 +119,7 @@ impl Explorer {
 
     /// Whether a load can see any store that its `Ordering` allows, and cells are checked for races
     /// (default: yes). Say no if the threads are ordered by something that the explorer cannot see,
-    /// such as the drop of an `Arc`. Every load then sees the newest store.
+    /// such as one of `std`'s channels. Every load then sees the newest store.
     pub fn weak_memory(mut self, allowed: bool) -> Self {
         self.settings.weak_memory = allowed;
         self
@@ -138,23 +133,30 @@ impl Explorer {
     }
 
     /// How long, in real time, a thread may take over one step before it is reported as
-    /// [`Stuck`](super::FailureKind::Stuck) (default 30 s). Raise it to work in a debugger.
+    /// [`Stuck`](super::FailureKind::Stuck) (default 5 s). Raise it to work in a debugger.
     pub fn patience(mut self, patience: Duration) -> Self {
         self.settings.patience = patience;
+        self
+    }
+
+    /// How many schedules of a long search may run at once (default: one for each core). The verdict
+    /// does not depend on it. Say 1 if the runs share something, such as a `static` or a file.
+    pub fn cores(mut self, cores: usize) -> Self {
+        self.settings.cores = Some(cores);
         self
     }
 
     /// Tries `runs` random schedules (at least 1), with any number of preemptions, for a scenario
     /// too large to search. The same seed gives the same schedules.
     pub fn random(self, seed: u64, runs: usize) -> Self {
-        Self { mode: Mode::Random { seed, runs: runs.max(1) }, ..self }
+        Self { mode: Mode::Sample { draw: Draw::Random, seed, runs: runs.max(1) }, ..self }
     }
 
     /// As [`random`](Self::random), but by probabilistic concurrency testing (PCT): threads run by
     /// random priorities, which change at up to three random steps. It is the better choice for a
     /// bug that needs one thread to stand still while another goes a long way.
     pub fn pct(self, seed: u64, runs: usize) -> Self {
-        Self { mode: Mode::Pct { seed, runs: runs.max(1) }, ..self }
+        Self { mode: Mode::Sample { draw: Draw::Pct, seed, runs: runs.max(1) }, ..self }
     }
 
     /// Runs only the schedule that a [`Failure`] printed, under the rules that it was found with.
@@ -170,30 +172,31 @@ impl Explorer {
     /// With the [`Failure`]'s table, if some schedule fails.
     #[track_caller]
     pub fn check(&self, scenario: impl Fn() + Send + Sync + 'static) -> Report {
-        let scenario = Arc::new(scenario);
-        let explored = Arc::clone(&scenario);
-        let failure = match self.run(move || explored()) {
+        self.check_shared(Arc::new(scenario))
+    }
+
+    #[track_caller]
+    fn check_shared(&self, scenario: Scenario) -> Report {
+        let failure = match self.run_shared(scenario) {
             Ok(report) => return report,
             Err(failure) => failure,
         };
-        // To get stuck a second time would take as long again.
-        let schedule = Schedule::parse(failure.schedule());
-        let schedule = schedule.filter(|_| failure.kind() != FailureKind::Stuck);
-        if let (Some(path), Some(schedule)) = (env::var_os(PAGE_VARIABLE), schedule) {
-            let board =
-                level::threads::one_schedule(&mut Runs::new(self.settings, scenario), schedule);
-            let page = level::schedule_page(&board, thread::current().name().unwrap_or_default());
-            if let Err(error) = fs::write(&path, page) {
-                panic!("{failure}\ncannot save the schedule as {path:?}: {error}");
-            }
+        if let Some(path) = env::var_os(PAGE_VARIABLE).filter(|_| !failure.schedule().is_empty())
+            && let Err(error) =
+                fs::write(&path, failure.page(thread::current().name().unwrap_or_default()))
+        {
+            panic!("{failure}\ncannot save the schedule as {path:?}: {error}");
         }
         panic!("{failure}")
     }
 
-    /// Every schedule of `scenario`, for one of the book's levels.
+    /// Runs `scenario` once with these `answers`, for one of the book's levels.
     #[doc(hidden)]
-    pub fn board(&self, scenario: impl Fn() + Send + Sync + 'static) -> Board {
-        level::threads::every_schedule(&mut Runs::new(self.settings, Arc::new(scenario)))
+    pub fn play(&self, scenario: impl Fn() + Send + Sync + 'static, answers: Vec<usize>) -> Played {
+        runner::install();
+        let mut runner =
+            Runner::new(self.settings, Arc::new(scenario), Arc::default(), Arc::default());
+        level::play(&mut runner, answers)
     }
 
     /// Runs `scenario` once for each schedule.
@@ -202,16 +205,50 @@ impl Explorer {
     ///
     /// The first schedule that fails.
     pub fn run(&self, scenario: impl Fn() + Send + Sync + 'static) -> Result<Report, Failure> {
-        let mut runs = Runs::new(self.settings, Arc::new(scenario));
-        let coverage = match self.mode {
-            Mode::Systematic => runs.search(),
-            Mode::Random { seed, runs: count } => runs.random(seed, count),
-            Mode::Pct { seed, runs: count } => runs.pct(seed, count),
-            Mode::Replay(ref text) => runs.replay(text),
-        };
-        match coverage {
-            Ok(coverage) => Ok(Report { schedules: runs.count, coverage }),
-            Err(failure) => Err(failure.after(runs.count)),
+        self.run_shared(Arc::new(scenario))
+    }
+
+    fn run_shared(&self, scenario: Scenario) -> Result<Report, Failure> {
+        runner::install();
+        let progress = Arc::new(Progress::default());
+        let (Self { mode, settings }, theirs) =
+            (self.clone(), (scenario.clone(), progress.clone()));
+        let work =
+            move |watchdog| mode.run(&mut Runner::new(settings, theirs.0, watchdog, theirs.1));
+        let mut blames_waker = false;
+        let outcome = Watchdog::supervise(settings.patience, work, |stuck| {
+            let earlier = progress.failure.lock().unwrap().take();
+            progress.count.fetch_add(usize::from(earlier.is_none()), Relaxed);
+            blames_waker = stuck.has_interrupted_waker() && !matches!(self.mode, Mode::Replay(_));
+            Err(earlier.or_else(|| Failure::of(stuck)).expect("a run that is given up has failed"))
+        });
+        let schedules = progress.count.load(Relaxed);
+        match outcome {
+            Ok(report) => Ok(Report { schedules, ..report }),
+            Err(failure)
+                if blames_waker
+                    && failure.kind() == FailureKind::Stuck
+                    && !settings.rules.whole_wakers =>
+            {
+                // The waker's caller holds a lock out of sight, so nobody could have come between.
+                let mut again = self.clone();
+                again.settings.rules.whole_wakers = true;
+                again.run_shared(scenario)
+            }
+            Err(failure) => Err(failure.after(schedules)),
         }
+    }
+}
+
+impl Mode {
+    fn run(&self, runner: &mut Runner) -> Result<Report, Failure> {
+        let report = match *self {
+            Self::Replay(ref text) => return runner.replay(text),
+            Self::Systematic => runner.try_environment().and_then(|()| runner.search()),
+            Self::Sample { draw, seed, runs } => {
+                runner.try_environment().and_then(|()| runner.sample(draw, seed, runs))
+            }
+        }?;
+        runner.confirm_pass().map(|()| report)
     }
 }

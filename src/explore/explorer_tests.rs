@@ -59,8 +59,8 @@ fn a_search_that_runs_out_of_schedules_says_so() {
         thread::spawn(|| step("theirs"));
         step("mine");
     };
-    let all = check(scenario);
-    let within = |budget| Explorer::new().max_schedules(budget).check(scenario);
+    let within = |budget| Explorer::new().preemptions(2).max_schedules(budget).check(scenario);
+    let all = within(100);
     assert!(all.is_exhaustive() && within(all.schedules()).is_exhaustive());
     let cut_short = within(all.schedules() - 1);
     assert_eq!((cut_short.schedules(), cut_short.is_exhaustive()), (all.schedules() - 1, false));
@@ -259,13 +259,12 @@ fn pct_finds_a_bug_that_needs_a_long_stall_and_its_failure_replays() {
 }
 
 #[test]
-fn a_search_that_cannot_finish_spends_its_last_quarter_on_pct_and_says_what_it_covered() {
+fn a_search_that_cannot_finish_draws_a_sample_and_says_what_it_covered() {
     let report = Explorer::new().max_schedules(100).check(|| {
         thread::spawn(|| (0..30).for_each(|_| step("theirs")));
         (0..30).for_each(|_| step("mine"));
     });
-    let expected =
-        "100 schedules passed (all with up to 1 preemption, not all with 2; 25 drawn by PCT)";
+    let expected = "100 schedules passed (a sample: all with up to 1 preemption, not all with 2; 38 drawn at random and by PCT)";
     assert_eq!((report.to_string().as_str(), report.preemptions_covered()), (expected, Some(1)));
 }
 

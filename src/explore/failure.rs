@@ -4,10 +4,15 @@
 
 use std::fmt;
 
-use super::schedule::REPLAY_VARIABLE;
+use super::page::page;
+use super::schedule::{REPLAY_VARIABLE, Schedule};
 use super::table::{Row, Table};
-use super::trace::{FailureKind, Op, Step, short};
-use super::world::{Verdict, Wait, World};
+use super::thread_state::Wait;
+use super::trace::{FailureKind, Op, Stale, Step, Value, short};
+use super::world::{Verdict, World};
+
+/// Only the last few are explained, so that a failure fits one screen.
+const MOST_STALE_LOADS: usize = 3;
 
 /// A schedule that fails. It prints as a table; `{:#}` prints it with no steps left out.
 ///
@@ -36,7 +41,7 @@ struct Details {
     table: Table,
     /// What the table's abbreviations mean.
     key: String,
-    /// Who holds and who awaits what.
+    /// What the stale loads missed, and who holds and who awaits what.
     standings: Vec<String>,
 }
 
@@ -54,16 +59,27 @@ impl Failure {
         }))
     }
 
-    pub(super) fn in_run(verdict: &Verdict, world: &World) -> Self {
-        let mut names = Names::new(world);
+    /// The failure of a run, if it has one.
+    pub(super) fn of(world: &World) -> Option<Self> {
+        let (verdict, mut names) = (world.verdict.as_ref()?, Names::new(world));
         let mut failure = Self::new(verdict.kind, &verdict.message);
-        let rows = names.rows(&world.trace[..verdict.steps]);
-        let standings = (0..world.threads.len()).filter_map(|t| names.standing(verdict, t));
-        failure.0.standings = standings.collect();
-        failure.0.schedule = world.chooser.schedule.to_string();
+        let trace = &world.trace[..verdict.steps];
+        let rows = names.rows(trace);
+        let mut standings: Vec<_> = trace.iter().filter_map(|step| names.staleness(step)).collect();
+        standings.dedup();
+        standings.drain(..standings.len().saturating_sub(MOST_STALE_LOADS));
+        standings.extend((0..world.threads.len()).filter_map(|t| names.standing(verdict, t)));
+        failure.0.standings = standings;
+        let schedule = Schedule { rules: world.rules, detours: world.chooser.taken.clone() };
+        failure.0.schedule = schedule.to_string();
         failure.0.key = names.key();
         failure.0.table = Table { threads: names.threads, rows };
-        failure
+        Some(failure)
+    }
+
+    /// As a page of HTML, for the test of this name.
+    pub(super) fn page(&self, test: &str) -> String {
+        page(test, &self.0.message, &self.0.table, &self.0.standings)
     }
 
     pub(super) fn after(mut self, schedules: usize) -> Self {
@@ -82,7 +98,7 @@ impl Failure {
     }
 
     /// The text to give [`Explorer::replay`](super::Explorer::replay). It is empty for
-    /// [`FailureKind::Unrepeatable`] and [`FailureKind::StrayThread`].
+    /// [`FailureKind::Unrepeatable`], [`FailureKind::StrayThread`] and [`FailureKind::Unreached`].
     pub fn schedule(&self) -> &str {
         &self.0.schedule
     }
@@ -131,18 +147,23 @@ enum Kind {
     Condvar,
     Atomic,
     Cell,
+    Arc,
+    Pointer,
 }
 
 /// Each `Kind`'s letter, and what it stands for.
-const KINDS: [(char, &str); 4] =
-    [('L', "a lock"), ('C', "a condition variable"), ('A', "an atomic"), ('U', "an UnsafeCell")];
+const KINDS: [(char, &str); 6] = [
+    ('L', "a lock"),
+    ('C', "a condition variable"),
+    ('A', "an atomic"),
+    ('U', "an UnsafeCell"),
+    ('R', "an Arc"),
+    ('P', "a pointer"),
+];
 
 impl Names {
     pub fn new(world: &World) -> Self {
-        let threads = world.threads.iter().enumerate().map(|(index, thread)| match &thread.name {
-            Some(name) => name.escape_debug().to_string(),
-            None => format!("thread {index}"),
-        });
+        let threads = (0..world.threads.len()).map(|thread| world.name(thread));
         let watches = world.recording.iter().flat_map(|recording| &recording.watches);
         let given = watches.map(|watch| (watch.object, watch.name)).collect();
         Self { threads: threads.collect(), given, seen: Default::default() }
@@ -162,6 +183,16 @@ impl Names {
 
     pub fn atomic(&mut self, id: usize) -> String {
         self.name(Kind::Atomic, id)
+    }
+
+    pub fn value(&mut self, value: Value) -> String {
+        match value {
+            Value::Null => "null".into(),
+            Value::Pointer(address) => self.name(Kind::Pointer, address),
+            Value::Bool(value) => value.to_string(),
+            Value::Signed(value) => value.to_string(),
+            Value::Unsigned(value) => value.to_string(),
+        }
     }
 
     pub fn lock(&mut self, id: usize) -> String {
@@ -193,8 +224,8 @@ impl Names {
                     row.text.push_str(", unlock");
                 }
                 _ => {
-                    let place = place.map(short).unwrap_or_default();
-                    rows.push(Row { thread, text: self.op(op), place });
+                    let (source, place) = (place, place.map(short).unwrap_or_default());
+                    rows.push(Row { thread, text: self.op(op), place, source });
                 }
             }
         }
@@ -204,6 +235,8 @@ impl Names {
     pub fn op(&mut self, op: Op) -> String {
         match op {
             Op::Plain(text) => text.to_owned(),
+            Op::Preempted => "(preempted)".to_owned(),
+            Op::Count(label, id) => label.replace("an Arc", &self.name(Kind::Arc, id)),
             Op::Acquire(verb, id) => format!("{verb} {}", self.lock(id)),
             Op::Refused(id) => format!("find {} taken", self.lock(id)),
             Op::Release(id) => format!("unlock {}", self.lock(id)),
@@ -219,11 +252,12 @@ impl Names {
                 format!("notify {}: wakes {whom}", self.condvar(condvar))
             }
             Op::Thread(verb, thread) => format!("{verb} {}", self.threads[thread]),
-            Op::Atomic { name, atomic, before, after, missed } => {
-                let atomic = self.atomic(atomic);
-                let remark = match missed {
-                    Some(newest) if name == "store" => format!(" (overwritten by {newest})"),
-                    Some(newest) => format!(" (stale: misses {newest})"),
+            Op::Atomic { name, atomic, before, after, stale } => {
+                let (atomic, before, after) =
+                    (self.atomic(atomic), self.value(before), self.value(after));
+                let remark = match stale.map(|stale| self.value(stale.value)) {
+                    Some(missed) if name == "store" => format!(" (overwritten by {missed})"),
+                    Some(missed) => format!(" (stale: misses {missed})"),
                     None => String::new(),
                 };
                 match name == "store" || before == after {
@@ -241,6 +275,23 @@ impl Names {
         }
     }
 
+    /// Which store a stale operation missed, and with which orderings.
+    fn staleness(&mut self, step: &Step) -> Option<String> {
+        let Op::Atomic { name, atomic, stale: Some(stale), .. } = step.op else { return None };
+        let Stale { order, value, origin } = stale;
+        Some(format!(
+            "{}'s {order:?} {name} of {} ({}) {} {}'s {:?} store of {} ({})",
+            self.threads[step.thread].clone(),
+            self.atomic(atomic),
+            short(step.place?),
+            if name == "store" { "lands before" } else { "misses" },
+            self.threads[origin.thread].clone(),
+            origin.order,
+            self.value(value),
+            short(origin.place),
+        ))
+    }
+
     pub fn awaited(&mut self, wait: Wait) -> Option<String> {
         Some(match wait {
             Wait::Lock(claim) => self.lock(claim.lock),
@@ -248,7 +299,9 @@ impl Names {
             Wait::Join(other) => format!("the end of {}", self.threads[other]),
             Wait::Unpark => "an unpark".to_owned(),
             Wait::Clock => "the end of a sleep".to_owned(),
-            Wait::Nothing | Wait::Others | Wait::Wake | Wait::Finished => return None,
+            Wait::Nothing | Wait::Others | Wait::Wake | Wait::Quiet | Wait::Finished => {
+                return None;
+            }
         })
     }
 

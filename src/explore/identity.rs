@@ -3,26 +3,15 @@
 //! Invariant: an `Identity` takes no space, and comes first in a `repr(C)` struct, so its address
 //! is that of the lock or atomic and of no other.
 
-use std::panic::Location;
-use std::rc::Rc;
-
-use super::explored::{Explored, anything_is_explored, current};
-use super::stray;
-use super::world::World;
+use super::hook::{HOOK, Hook, anything_is_explored};
 
 pub(super) struct Identity;
 
 impl Identity {
-    /// The calling thread, if it is being explored.
+    /// The explorer, if the calling thread is being explored.
     #[inline]
-    pub fn user(&self) -> Option<Rc<Explored>> {
-        if anything_is_explored() { self.user_or_stray() } else { None }
-    }
-
-    /// The object's number in the run.
-    #[track_caller]
-    pub fn number(&self, world: &mut World) -> usize {
-        world.objects.number(self.address(), Location::caller())
+    pub fn hook(&self) -> Option<&'static dyn Hook> {
+        if anything_is_explored() { self.look_up() } else { None }
     }
 
     /// Makes the run forget all that was done with the object, as its sole owner may.
@@ -33,25 +22,21 @@ impl Identity {
         }
     }
 
-    #[cold]
-    fn user_or_stray(&self) -> Option<Rc<Explored>> {
-        let me = current();
-        if me.is_none() {
-            stray::mark(self.address());
-        }
-        me
-    }
-
-    #[cold]
-    fn forget(&self) {
-        if let Some(me) = current() {
-            me.lock().objects.forget(self.address());
-        }
-        stray::unmark(self.address());
-    }
-
-    fn address(&self) -> usize {
+    #[inline]
+    pub fn address(&self) -> usize {
         std::ptr::from_ref(self).addr()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn look_up(&self) -> Option<&'static dyn Hook> {
+        HOOK.get().copied().filter(|hook| hook.is_user(self.address()))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn forget(&self) {
+        HOOK.get().inspect(|hook| hook.forget(self.address()));
     }
 }
 

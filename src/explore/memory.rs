@@ -1,8 +1,7 @@
 //! The model of weak memory: which stores a load may see, and which accesses race.
 //!
 //! Each atomic keeps all its stores, in their *modification order*. The rules are C++20's, which
-//! are Rust's, with two limits: a load never sees a store that has yet to run (no load buffering),
-//! and the single order of the `SeqCst` operations is the one in which they ran.
+//! are Rust's, with one limit: a load never sees a store that has yet to run (no load buffering).
 //!
 //! Invariant (coherence): an operation never sees a store older than one that was made or read by
 //! an event that happens before it.
@@ -10,7 +9,8 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
 
-use super::trace::{Place, Value};
+use super::seq_cst::{self, Operation};
+use super::trace::{Origin, Place, Value};
 use super::vector_clock::{Event, VectorClock};
 
 /// What an atomic operation does, which for a compare-and-swap depends on what it sees.
@@ -38,33 +38,51 @@ fn acquires(order: Ordering) -> bool {
 }
 
 // ANCHOR: store
+#[derive(Default)]
 struct Store {
     value: Value,
     /// What a thread learns by acquiring this store.
     released: VectorClock,
     /// The event that made it, and each thread's first that read it.
     seen_by: Vec<Event>,
-    /// The number of the first `SeqCst` operation that made or read it.
+    /// How many `SeqCst` fences came before the first `SeqCst` operation that made or read it.
     seq_cst: Option<usize>,
     /// An update read the store before it, and nothing may come between the two.
     is_update: bool,
+    /// `None` for the atomic's first value.
+    origin: Option<Origin>,
 }
 // ANCHOR_END: store
 
 impl Store {
-    fn new(value: Value, released: VectorClock, is_update: bool) -> Self {
-        Self { value, released, seen_by: Vec::new(), seq_cst: None, is_update }
-    }
-
     fn is_known_to(&self, clock: &VectorClock) -> bool {
         self.seen_by.iter().any(|&event| clock.has(event))
-            || self.seq_cst.is_some_and(|number| number <= clock.seq_cst)
+    }
+}
+
+/// A store that an operation may read, or write after.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Visible {
+    pub position: usize,
+    pub value: Value,
+    /// The step that made it.
+    pub source: usize,
+    /// The store that follows it, if it is not the newest.
+    pub missed: Option<(Value, Origin)>,
+    /// Whether the `SeqCst` operations would then have another order than that in which they ran.
+    reorders: bool,
+}
+
+impl Visible {
+    /// What every operation sees where memory is not weak.
+    pub fn only(value: Value) -> Self {
+        Self { value, ..Self::default() }
     }
 }
 
 /// A thread's use of a cell.
 #[derive(Clone, Copy)]
-pub(super) struct CellUse {
+pub(super) struct CellAccess {
     pub event: Event,
     pub writes: bool,
     pub place: Place,
@@ -88,6 +106,9 @@ pub(super) enum Channel {
         shared: bool,
     },
     Unpark(usize),
+    /// What the owners of an `Arc` did before they dropped it.
+    Owners(usize),
+    Calls,
 }
 
 #[derive(Default)]
@@ -96,9 +117,13 @@ pub(super) struct Memory {
     channels: BTreeMap<Channel, VectorClock>,
     atomics: BTreeMap<usize, Vec<Store>>,
     /// The last write to each cell, and the reads since.
-    cells: BTreeMap<usize, Vec<CellUse>>,
-    /// What a `SeqCst` operation must see: all earlier ones, and all that came before such a fence.
-    seq_cst: VectorClock,
+    cells: BTreeMap<usize, Vec<CellAccess>>,
+    /// For each `SeqCst` fence, what came before it or an earlier one. That is no happens-before:
+    /// it keeps loads from being stale, but does not order the uses of a cell.
+    fences: Vec<VectorClock>,
+    log: Vec<Operation>,
+    /// Whether some operation has taken a store that [reorders](Visible::reorders).
+    is_reordered: bool,
     /// What was done so long ago that everybody sees it.
     settled: VectorClock,
 }
@@ -106,16 +131,21 @@ pub(super) struct Memory {
 impl Memory {
     /// A new thread knows what its parent does.
     pub fn add_thread(&mut self, parent: usize) {
-        let now = self.threads.get(parent).map(|parent| parent.now.clone()).unwrap_or_default();
-        self.threads.push(ThreadClocks { now, ..ThreadClocks::default() });
+        let now = self.threads.get_mut(parent).map(|clocks| {
+            clocks.now.tick(parent);
+            clocks.now.clone()
+        });
+        self.threads.push(ThreadClocks { now: now.unwrap_or_default(), ..ThreadClocks::default() });
     }
 
     pub fn join_thread(&mut self, thread: usize, ended: usize) {
-        let theirs = self.threads[ended].now.clone();
+        let mut theirs = self.threads[ended].now.clone();
+        theirs.tick(ended);
         self.threads[thread].now.join(&theirs);
     }
 
     pub fn release(&mut self, thread: usize, channel: Channel) {
+        self.threads[thread].now.tick(thread);
         self.channels.entry(channel).or_default().join(&self.threads[thread].now);
     }
 
@@ -133,12 +163,21 @@ impl Memory {
 
     pub fn fence(&mut self, thread: usize, order: Ordering) {
         let clocks = &mut self.threads[thread];
+        let event = clocks.now.tick(thread);
         if acquires(order) {
             clocks.now.join(&clocks.pending);
         }
         if order == SeqCst {
-            self.seq_cst.join(&clocks.now);
-            clocks.now.join(&self.seq_cst);
+            let mut before = self.fences.last().cloned().unwrap_or_default();
+            before.join(&clocks.now);
+            self.fences.push(before);
+            clocks.now.fences = self.fences.len();
+            self.log.push(Operation {
+                event,
+                clock: clocks.now.clone(),
+                access: None,
+                is_seq_cst: true,
+            });
         }
         if releases(order) {
             clocks.fenced = clocks.now.clone();
@@ -149,51 +188,101 @@ impl Memory {
     pub fn begin(&mut self, atomic: usize, newest: Value) {
         let stores = self.atomics.entry(atomic).or_default();
         if stores.last().is_none_or(|last| last.value != newest) {
-            *stores = vec![Store::new(newest, VectorClock::default(), false)];
+            *stores = vec![Store { value: newest, ..Store::default() }];
         }
     }
 
-    /// The stores that an operation may read or write after, newest first, each with its position.
+    /// Whether `atomic` has had a store that is not `SeqCst`. Only then can one `SeqCst` load take
+    /// a stale value away from another.
+    pub fn has_weak_store(&self, atomic: usize) -> bool {
+        self.atomics[&atomic].iter().any(|store| store.origin.is_some_and(|it| it.order != SeqCst))
+    }
+
+    /// The stores that an operation may read or write after, newest first.
     // ANCHOR: visible
     pub fn visible(
         &self,
         thread: usize,
         atomic: usize,
         access: impl Fn(Value) -> Access,
-    ) -> Vec<(usize, Value)> {
-        let stores = &self.atomics[&atomic];
-        let (mut visible, mut hidden_from_seq_cst) = (Vec::new(), false);
+    ) -> Vec<Visible> {
+        let (stores, now) = (&self.atomics[&atomic], &self.threads[thread].now);
+        let (mut visible, mut hidden, mut hidden_from_seq_cst) = (Vec::new(), false, false);
         for (position, store) in stores.iter().enumerate().rev() {
-            let access = access(store.value);
-            let splits_an_update = !matches!(access, Access::Load(_))
-                && stores.get(position + 1).is_some_and(|next| next.is_update);
-            if !(splits_an_update || hidden_from_seq_cst && access.order() == SeqCst) {
-                visible.push((position, store.value));
+            let (access, next) = (access(store.value), stores.get(position + 1));
+            let splits_an_update =
+                !matches!(access, Access::Load(_)) && next.is_some_and(|it| it.is_update);
+            // Until a thread has had news by a weaker way, another schedule gives the other order.
+            let reorders = hidden || hidden_from_seq_cst && access.order() == SeqCst;
+            let fits = || next.is_none() || self.fits(thread, atomic, position, access);
+            let is_allowed =
+                if reorders { now.has_weak_news && fits() } else { !self.is_reordered || fits() };
+            if !splits_an_update && is_allowed {
+                let source = store.origin.map_or(0, |origin| origin.step);
+                let missed = next.and_then(|next| Some((next.value, next.origin?)));
+                visible.push(Visible { position, value: store.value, source, missed, reorders });
             }
-            if store.is_known_to(&self.threads[thread].now) || store.is_known_to(&self.settled) {
+            if store.is_known_to(now) || store.is_known_to(&self.settled) {
                 break;
             }
-            hidden_from_seq_cst |= store.is_known_to(&self.seq_cst);
+            hidden |= self.came_before_fence(store, now.fences);
+            hidden_from_seq_cst |=
+                store.seq_cst.is_some() || self.came_before_fence(store, self.fences.len());
         }
         visible
     }
     // ANCHOR_END: visible
 
-    /// Records an operation that read the store at `position`, or wrote `value` after it, or both.
-    pub fn record(
-        &mut self,
+    /// Whether the `SeqCst` fence with this `number`, counting from 1, ran after `store` was seen.
+    fn came_before_fence(&self, store: &Store, number: usize) -> bool {
+        number > 0
+            && (store.is_known_to(&self.fences[number - 1])
+                || store.seq_cst.is_some_and(|n| n < number))
+    }
+
+    fn fits(&self, thread: usize, atomic: usize, position: usize, access: Access) -> bool {
+        seq_cst::fits(&self.log, &self.operation(thread, atomic, position, access), position)
+    }
+
+    fn operation(
+        &self,
         thread: usize,
         atomic: usize,
-        mut position: usize,
+        position: usize,
+        access: Access,
+    ) -> Operation {
+        let mut clock = self.threads[thread].now.clone();
+        let place = 2 * position + if matches!(access, Access::Load(_)) { 1 } else { 2 };
+        let (event, is_seq_cst) = (clock.tick(thread), access.order() == SeqCst);
+        Operation { event, clock, access: Some((atomic, place)), is_seq_cst }
+    }
+
+    /// Records an operation that read the store `seen`, or wrote `value` after it, or both.
+    pub fn record(
+        &mut self,
+        atomic: usize,
+        seen: Visible,
         access: Access,
         value: Value,
+        origin: Origin,
     ) {
-        let stores = self.atomics.entry(atomic).or_default();
-        let (clocks, order) = (&mut self.threads[thread], access.order());
+        let (mut position, Origin { thread, order, .. }) = (seen.position, origin);
+        if seen.missed.is_some() && !matches!(access, Access::Load(_)) {
+            let places = self.log.iter_mut().filter_map(|it| it.access.as_mut());
+            places.filter(|it| it.0 == atomic && it.1 > 2 * position + 1).for_each(|it| it.1 += 2);
+        }
+        self.log.push(self.operation(thread, atomic, position, access));
+        self.is_reordered |= seen.reorders;
+
+        let (stores, clocks) = (self.atomics.entry(atomic).or_default(), &mut self.threads[thread]);
         let event = clocks.now.tick(thread);
         if !matches!(access, Access::Store(_)) {
+            let read = &stores[position];
+            clocks.now.has_weak_news |= read.origin.is_some_and(|made| {
+                (made.order, order) != (SeqCst, SeqCst) && !clocks.now.has(read.seen_by[0])
+            });
             let learner = if acquires(order) { &mut clocks.now } else { &mut clocks.pending };
-            learner.join(&stores[position].released);
+            learner.join(&read.released);
         }
         if !matches!(access, Access::Load(_)) {
             let mut released = if releases(order) { &clocks.now } else { &clocks.fenced }.clone();
@@ -203,19 +292,20 @@ impl Memory {
                 released.join(&stores[position].released);
             }
             position += 1;
-            stores.insert(position, Store::new(value, released, is_update));
+            let origin = Some(origin);
+            stores
+                .insert(position, Store { value, released, is_update, origin, ..Store::default() });
         }
         let store = &mut stores[position];
         if store.seen_by.iter().all(|earlier| earlier.thread != thread) {
             store.seen_by.push(event);
         }
         if order == SeqCst {
-            self.seq_cst.seq_cst += 1;
-            store.seq_cst.get_or_insert(self.seq_cst.seq_cst);
+            store.seq_cst.get_or_insert(self.fences.len());
         }
     }
 
-    /// Records a use of a cell, and returns an earlier one with which it races.
+    /// Records a use of a cell, and returns the earlier ones with which it races.
     // ANCHOR: race
     pub fn use_cell(
         &mut self,
@@ -223,15 +313,27 @@ impl Memory {
         cell: usize,
         writes: bool,
         place: Place,
-    ) -> Option<CellUse> {
+    ) -> Vec<CellAccess> {
         let (clock, uses) = (&mut self.threads[thread].now, self.cells.entry(cell).or_default());
-        let races = |earlier: &CellUse| (writes || earlier.writes) && !clock.has(earlier.event);
-        let race = uses.iter().copied().rfind(races);
+        let races = |earlier: &CellAccess| (writes || earlier.writes) && !clock.has(earlier.event);
+        let races = uses.iter().copied().filter(races).collect();
         if writes {
             uses.clear();
         }
-        uses.push(CellUse { event: clock.tick(thread), writes, place });
-        race
+        uses.push(CellAccess { event: clock.tick(thread), writes, place });
+        races
     }
     // ANCHOR_END: race
+
+    /// Whether `thread` has seen an atomic hold what another thread stored after `event`, or later.
+    pub fn has_heard_of(&self, thread: usize, event: Event) -> bool {
+        let is_news = |store: &Store| {
+            store.origin.is_some_and(|it| it.thread == event.thread)
+                && store.seen_by[0].count > event.count
+        };
+        self.atomics.values().any(|stores| {
+            let mut later = stores.iter().skip_while(|store| !is_news(store));
+            later.any(|store| store.seen_by.iter().any(|seen| seen.thread == thread))
+        })
+    }
 }

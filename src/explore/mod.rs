@@ -1,7 +1,8 @@
 //! Runs a closure under every interleaving of its threads (chapter 2).
 //!
-//! Write the scenario with this module's [`Mutex`], [`Condvar`], [`RwLock`], [`atomic`], [`thread`],
-//! [`hint`] and [`Instant`] in place of `std`'s. They have the same signatures, and outside an
+//! Write the scenario with this module's [`Mutex`], [`Condvar`], [`RwLock`], [`Arc`], [`OnceLock`],
+//! [`atomic`], [`cell`], [`mpsc`], [`thread`], [`hint`] and [`Instant`] in place of `std`'s.
+//! They have the same signatures, and outside an
 //! exploration they do the same. Inside one, a single thread runs at a time, and the explorer
 //! chooses who goes next before each operation. It finds panics, deadlocks, lost wake-ups, endless
 //! spins, stale loads and data races, and shows the steps that led there. The engine's own queues,
@@ -26,87 +27,85 @@
 //! # Limits
 //!
 //! - A load may see any store that its `Ordering` allows, except one that has yet to run (load
-//!   buffering). `SeqCst` operations are ordered as they ran, and `compare_exchange_weak` never
-//!   fails spuriously.
-//! - The explorer sees only its own types: no sockets, files, `Arc` counts or `std` locks. Mark a
-//!   place where such a thing races with [`step`]. A critical section with no operation in it is
-//!   never interrupted, so it needs a [`step`] too if a `try_lock` is to fail against it.
+//!   buffering).
+//! - The explorer sees only its own types: no sockets, files, or `std`'s locks, atomics and `Arc`
+//!   counts. Mark a place where such a thing races with [`step`], or the search for every schedule
+//!   will take the order of its uses not to matter.
 //! - Nor does it see the order that those things give. A `Relaxed` load that is right only because
-//!   an `Arc` was dropped may be shown stale: use `get_mut`, or [`Explorer::weak_memory`].
+//!   one of `std`'s `Arc`s was dropped may be shown stale: use this module's [`Arc`].
 //! - A thread from `std::thread::spawn` is not explored. One that uses a lock or an atomic which
 //!   the scenario uses too fails the exploration, and so does another test that shares a `static`.
-//! - A waiting writer does not hold back the readers of a [`RwLock`], as it does on some systems.
 //! - The closure must take the same steps whenever it gets the same schedule. Build its state inside
-//!   it, and keep `HashMap`'s order, the real clock and random numbers out of it.
+//!   it, and keep `HashMap`'s order, the real clock and random numbers out of it. A long search
+//!   runs it on several [cores](Explorer::cores) at once.
 //! - A run ends when all its threads have, so a thread that is left waiting is a deadlock.
 //! - The threads of a failed run stay parked until the process ends, and what they own is leaked.
 //! - A destructor that panics during a failed run's panic aborts the process, as it does anywhere.
 //! - The first exploration wraps the process's panic hook, to learn where explored threads panic.
 
-// In reading order, each using only those above it. First, which schedule to try:
-mod schedule;
-
-mod dice;
-
-mod pct;
-
-mod chooser;
-
-mod search;
-
-// What a schedule means:
+// In reading order. First, the stand-ins for `std`, and all that they know of the rest:
+mod hook;
+mod identity;
 mod trace;
 
-mod vector_clock;
-
-mod memory;
-
-mod stray;
-
-mod objects;
-
-mod world;
-
-mod recording;
-
-mod pick;
-
-// How real threads follow it:
-mod scheduler;
-
-mod explored;
-
-mod carrier;
-
-mod panics;
-
-// How the outcome reads, and the two ways to start runs:
-mod table;
-
-mod failure;
-
-mod report;
-
-mod runs;
-
-#[doc(hidden)]
-pub mod level;
-
-mod explorer;
-
-pub(crate) mod directed;
-
-// The stand-ins for `std`:
-mod identity;
-
+mod arc;
 pub mod atomic;
 pub mod cell;
+mod condvar;
+pub mod mpsc;
 mod mutex;
+mod once_lock;
 mod rw_lock;
 pub mod thread;
 mod time;
 
-mod condvar;
+// Which schedule to try:
+pub(crate) mod chooser;
+mod dice;
+mod footprint;
+mod pct;
+mod races;
+mod reduction;
+mod schedule;
+mod search;
+mod simplify;
+mod strategy;
+
+// What a schedule means:
+mod memory;
+mod objects;
+mod pick;
+mod questions;
+mod recording;
+mod seq_cst;
+mod stray;
+mod thread_state;
+mod vector_clock;
+mod world;
+
+// How real threads follow it:
+mod carrier;
+mod explored;
+mod lock_steps;
+mod memory_steps;
+mod panics;
+mod scheduler;
+mod thread_steps;
+mod watchdog;
+
+// How the outcome reads:
+mod failure;
+mod page;
+mod report;
+mod table;
+
+// The ways to start runs:
+pub(crate) mod directed;
+mod explorer;
+#[doc(hidden)]
+pub mod level;
+mod runner;
+mod runs;
 
 #[cfg(test)]
 mod classic_bugs_tests;
@@ -119,20 +118,26 @@ mod failure_tests;
 #[cfg(test)]
 mod litmus_tests;
 #[cfg(test)]
+mod reduction_tests;
+#[cfg(test)]
 mod stand_in_tests;
 
+pub use arc::Arc;
 pub use condvar::{Condvar, WaitTimeoutResult};
 #[doc(hidden)]
 pub use dice::Dice;
 pub use explorer::{Explorer, check};
 pub use failure::Failure;
 pub use mutex::{Mutex, MutexGuard};
-pub(crate) use panics::panic_caught;
+pub use once_lock::OnceLock;
 pub use panics::{expect_panic, expect_panics};
-pub use report::Report;
+pub use report::{Coverage, Report};
 pub use rw_lock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub use time::Instant;
 pub use trace::FailureKind;
+
+use footprint::{Footprint, Mode, Object};
+use hook::hook;
 
 /// Lets another thread run here. Outside an exploration it does nothing.
 ///
@@ -144,20 +149,85 @@ pub use trace::FailureKind;
 #[inline]
 #[track_caller]
 pub fn step(label: &'static str) {
-    if let Some(me) = explored::current() {
-        me.step(label);
+    if let Some(hook) = hook() {
+        hook.step(label);
     }
 }
 
+/// Fails an exploration or a simulation in which `condition` is false at every call with this
+/// `label`, so that a test cannot pass by never getting to its point. Elsewhere it does nothing.
+///
+/// A call that no run reaches cannot complain, so put it where every run does.
+///
+/// ```
+/// use strandline::explore::{self, Explorer, FailureKind, Mutex};
+///
+/// let failure = Explorer::new().run(|| {
+///     explore::sometimes("the lock is taken", Mutex::new(()).try_lock().is_err());
+/// });
+/// assert_eq!(failure.unwrap_err().kind(), FailureKind::Unreached);
+/// ```
+#[inline]
+pub fn sometimes(label: &'static str, condition: bool) {
+    if let Some(hook) = hook() {
+        hook.sometimes(label, condition);
+    }
+}
+
+/// Sleeps until no other thread can run and none has a deadline left.
+#[track_caller]
+#[allow(dead_code)]
+pub(crate) fn settle() {
+    let me = explored::me();
+    me.pause(me.lock(), thread_state::Wait::Quiet, Footprint::NOTHING);
+}
+
+/// A step that happens after every earlier one of its kind, and races with no other.
+#[track_caller]
+#[allow(dead_code)]
+pub(crate) fn synchronize(label: &'static str) {
+    let me = explored::me();
+    me.step(label, Footprint::of(Object::Calls, Mode::Write)).with_memory(|memory, me| {
+        memory.acquire(me, memory::Channel::Calls);
+        memory.release(me, memory::Channel::Calls);
+    });
+}
+
+/// Marks a waker's `wake` for as long as it lives. The caller may hold a lock that the explorer
+/// cannot see, and another thread that ran meanwhile would then get stuck on it.
+pub(crate) struct Waking(bool);
+
+impl Waking {
+    #[inline]
+    pub fn begin() -> Self {
+        Self(hook().is_some_and(|hook| !hook.set_in_waker(true)))
+    }
+}
+
+impl Drop for Waking {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0 {
+            hook().inspect(|hook| _ = hook.set_in_waker(false));
+        }
+    }
+}
+
+/// Called wherever a panic is caught, so that an explored thread cannot hide one.
+pub(crate) fn panic_caught(payload: &(dyn std::any::Any + Send)) {
+    hook().inspect(|hook| hook.panic_caught(payload));
+}
+
 /// Whether the calling thread is being explored.
+#[inline]
 pub(crate) fn is_exploring() -> bool {
-    explored::current().is_some()
+    hook().is_some()
 }
 
 /// How many notifies this run has made so far. On real threads each may be a system call.
 #[cfg(test)]
 pub(crate) fn notifies() -> usize {
-    let me = explored::current().expect("only an exploration counts notifies");
+    let me = explored::me();
     me.lock().trace.iter().filter(|step| matches!(step.op, trace::Op::Notify { .. })).count()
 }
 
@@ -169,8 +239,8 @@ pub mod hint {
     #[inline]
     #[track_caller]
     pub fn spin_loop() {
-        match super::explored::current() {
-            Some(_) => super::thread::yield_now(),
+        match super::hook() {
+            Some(hook) => hook.yield_now(),
             None => std::hint::spin_loop(),
         }
     }

@@ -7,10 +7,8 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::sync::{self, LockResult, PoisonError, TryLockError, TryLockResult};
 
-use super::explored::{Explored, current};
+use super::hook::{Claim, Want, anything_is_explored, hook};
 use super::identity::Identity;
-use super::trace::Op;
-use super::world::{Claim, Phase, Wait};
 
 /// A lock's hold in the model, given up on drop. It is empty outside an exploration.
 pub(super) struct Held(pub Option<Claim>);
@@ -19,55 +17,25 @@ impl Held {
     // ANCHOR: acquire
     #[inline]
     #[track_caller]
-    pub fn acquire(lock: &Identity, shared: bool) -> Self {
-        let Some(me) = lock.user() else { return Self(None) };
-        Self(Some(wait_for(&me, lock, shared)))
+    pub fn acquire(lock: &Identity, want: Want) -> Self {
+        if anything_is_explored() { Self::acquire_in_model(lock, want) } else { Self(None) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn acquire_in_model(lock: &Identity, want: Want) -> Self {
+        let Some(hook) = lock.hook() else { return Self(None) };
+        Self(Some(hook.lock(lock.address(), want)))
     }
     // ANCHOR_END: acquire
 
     #[inline]
     #[track_caller]
-    pub fn try_acquire(lock: &Identity, shared: bool) -> Option<Self> {
-        let Some(me) = lock.user() else { return Some(Self(None)) };
-        try_for(&me, lock, shared).map(|claim| Self(Some(claim)))
+    pub fn try_acquire(lock: &Identity, want: Want) -> Option<Self> {
+        let Some(hook) = lock.hook() else { return Some(Self(None)) };
+        hook.try_lock(lock.address(), want).map(|claim| Self(Some(claim)))
     }
-
-    /// Whether the lock's poison is to be ignored. The threads of an ending run are made to unwind,
-    /// and a destructor that unwrapped their poison would abort the process.
-    #[inline]
-    pub fn ignores_poison(&self) -> bool {
-        self.0.is_some() && current().is_some_and(|me| me.lock().phase == Phase::Ending)
-    }
-}
-
-// ANCHOR: wait_for
-#[cold]
-#[track_caller]
-fn wait_for(me: &Explored, lock: &Identity, shared: bool) -> Claim {
-    let mut world = me.lock();
-    let claim = Claim { lock: lock.number(&mut world), shared };
-    let mut world = me.before(world, Wait::Lock(claim));
-    world.acquire(claim);
-    world.log(acquired(claim));
-    claim
-}
-// ANCHOR_END: wait_for
-
-#[cold]
-#[track_caller]
-fn try_for(me: &Explored, lock: &Identity, shared: bool) -> Option<Claim> {
-    let mut world = me.pause(Wait::Nothing);
-    let claim = Claim { lock: lock.number(&mut world), shared };
-    let free = world.is_free(claim);
-    world.log(if free { acquired(claim) } else { Op::Refused(claim.lock) });
-    free.then(|| {
-        world.acquire(claim);
-        claim
-    })
-}
-
-fn acquired(claim: Claim) -> Op {
-    Op::Acquire(if claim.shared { "read-lock" } else { "lock" }, claim.lock)
 }
 
 impl Drop for Held {
@@ -79,15 +47,16 @@ impl Drop for Held {
     }
 }
 
-/// Not a scheduling point: the one before this thread's next operation does as well.
 #[cold]
+#[inline(never)]
 fn release(claim: Claim) {
-    if let Some(me) = current() {
-        let mut world = me.lock();
-        world.release(claim);
-        // A destructor cannot learn its caller's place.
-        world.note(Op::Release(claim.lock));
-    }
+    hook().inspect(|hook| hook.unlock(claim));
+}
+
+#[cold]
+#[inline(never)]
+fn ignores_poison() -> bool {
+    hook().is_some_and(|hook| hook.ignores_poison())
 }
 
 /// Joins a real lock's guard and the model's hold into one guard.
@@ -97,10 +66,9 @@ pub(super) fn guard<A, B>(
     held: Held,
     wrap: impl FnOnce(A, Held) -> B,
 ) -> LockResult<B> {
-    match result {
-        Err(poisoned) if held.ignores_poison() => Ok(wrap(poisoned.into_inner(), held)),
-        result => map_lock(result, |real| wrap(real, held)),
-    }
+    let is_poisoned = result.is_err();
+    let guard = wrap(result.unwrap_or_else(PoisonError::into_inner), held);
+    if is_poisoned && !ignores_poison() { Err(PoisonError::new(guard)) } else { Ok(guard) }
 }
 
 /// Wraps the guard in a result, poisoned or not.
@@ -221,14 +189,14 @@ impl<T: ?Sized> Mutex<T> {
     #[inline]
     #[track_caller]
     pub fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
-        self.guard(Held::acquire(&self.id, false))
+        self.guard(Held::acquire(&self.id, Want::Mutex))
     }
 
     /// As [`std::sync::Mutex::try_lock`].
     #[inline]
     #[track_caller]
     pub fn try_lock(&self) -> TryLockResult<MutexGuard<'_, T>> {
-        let held = Held::try_acquire(&self.id, false).ok_or(TryLockError::WouldBlock)?;
+        let held = Held::try_acquire(&self.id, Want::Mutex).ok_or(TryLockError::WouldBlock)?;
         map_try(self.real.try_lock(), |real| MutexGuard { real, held, mutex: self })
     }
 

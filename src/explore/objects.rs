@@ -18,7 +18,8 @@ struct Object {
 pub(super) struct Objects {
     by_address: BTreeMap<usize, Object>,
     count: usize,
-    run: usize,
+    /// The run's number in this process.
+    pub run: usize,
     /// As `stray` returns it, for an object that is gone.
     stray: Option<Place>,
 }
@@ -34,6 +35,10 @@ impl Objects {
             Object { number: self.count, first_used: place }
         };
         self.by_address.entry(address).or_insert_with(new).number
+    }
+
+    pub fn knows(&self, address: usize) -> bool {
+        self.by_address.contains_key(&address)
     }
 
     /// Frees `address` for another object.

@@ -6,7 +6,6 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe, Location};
-use std::sync::Once;
 use std::time::Duration;
 
 use super::explored::{Cancelled, current};
@@ -48,37 +47,33 @@ pub fn expect_panics() {
 
 /// Learns of panics before they unwind, which is the only time that their place is known.
 pub(super) fn install_hook() {
-    static INSTALL: Once = Once::new();
-    INSTALL.call_once(|| {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            let Some(me) = current() else { return previous(info) };
-            let mut locked = me.lock();
-            locked.note(Op::Plain("panic"));
-            fail_unless_expected(&mut locked, info.payload(), info.location());
-            let is_second = UNWINDING.replace(true);
-            if locked.phase == Phase::Halted {
-                me.scheduler.give_turn(locked, None);
-                if is_second {
-                    // A destructor's panic during another aborts the process. Parking here would
-                    // be worse: the test harness cannot exit while a thread is inside the hook.
-                    std::thread::sleep(TIME_TO_REPORT);
-                    previous(info);
-                }
-            } else if locked.phase == Phase::Ending && (is_second || locked.me().cancelled) {
-                let failure = locked.verdict.as_ref().map(|verdict| verdict.message.clone());
-                drop(locked);
-                // The process may be about to abort, and nobody else would say why.
-                failure.inspect(|failure| eprintln!("the simulation had failed: {failure}"));
-                previous(info);
-            }
-        }));
-    });
+    let previous = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        let Some(me) = current() else { return previous(info) };
+        let mut locked = me.lock();
+        locked.note(Op::Plain("panic"));
+        fail_unless_expected(&mut locked, info.payload(), info.location());
+        let is_second = UNWINDING.replace(true);
+        if locked.phase == Phase::Halted && is_second {
+            // A destructor's panic during another aborts the process. Parking here would be
+            // worse: the test harness cannot exit while a thread is inside the hook.
+            locked.may_abort = true;
+            drop(locked);
+            std::thread::sleep(TIME_TO_REPORT);
+            previous(info);
+        } else if locked.phase == Phase::Ending && (is_second || locked.me().cancelled) {
+            let failure = locked.verdict.as_ref().map(|verdict| verdict.message.clone());
+            drop(locked);
+            // The process may be about to abort, and nobody else would say why.
+            failure.inspect(|failure| eprintln!("the simulation had failed: {failure}"));
+            previous(info);
+        }
+    }));
 }
 
 /// Called wherever a panic is caught. It sees those that passed the hook by: `resume_unwind` does,
 /// and so do all if the program has replaced the hook.
-pub(crate) fn panic_caught(payload: &(dyn Any + Send)) {
+pub(super) fn panic_caught(payload: &(dyn Any + Send)) {
     if payload.is::<Cancelled>() {
         // That is no failure of one job: the whole thread is to end.
         panic::resume_unwind(Box::new(Cancelled));

@@ -4,8 +4,11 @@
 
 use std::time::Duration;
 
+use super::footprint::{CLOCK, Footprint};
+use super::schedule::THREADS;
+use super::thread_state::Wait;
 use super::trace::{FailureKind, Op};
-use super::world::{Phase, Wait, World};
+use super::world::{Phase, World};
 
 /// After this many steps in a row a thread gives way, so that a spin with no hint in it can end.
 const TIME_SLICE: usize = 200;
@@ -20,6 +23,27 @@ const SPINS_PER_TICK: usize = 32;
 const STEPS_TO_UNWIND: usize = 5_000;
 
 impl World {
+    /// Makes the running thread wait for a wake-up, or for `timeout`. It will then touch `next`.
+    pub fn begin_wait(&mut self, wait: Wait, timeout: Option<Duration>, next: Footprint) {
+        let may_expire = self.rules.timeouts || wait == Wait::Clock;
+        // A deadline too far off to count to never comes.
+        let deadline = timeout.filter(|_| may_expire).and_then(|t| self.clock.checked_add(t));
+        let me = self.me();
+        (me.wait, me.next, me.deadline, me.timed_out) = (wait, next, deadline, false);
+
+        if timeout == Some(Duration::ZERO) {
+            // Even this takes a moment, or a loop that waits until `now > deadline` would not end.
+            let soon = self.clock.saturating_add(Duration::from_nanos(1));
+            self.me().deadline = Some(soon);
+            self.retries += 1;
+            self.advance_clock(soon);
+        } else if wait != Wait::Clock && self.is_spurious(THREADS) {
+            // Deciding now covers every later moment too, since the thread may be picked late.
+            self.log(Op::Plain("(spurious wake-up)"));
+            self.wake(self.running);
+        }
+    }
+
     /// Decides who runs next. `None` ends the run: all have finished, or it has failed.
     pub fn pick(&mut self) -> Option<usize> {
         self.count_step();
@@ -34,15 +58,21 @@ impl World {
             }
             Phase::Ending => {}
         }
-        if let Some(next) = self.unplayed_thread() {
+        if let Some(parent) = self.resume.take() {
+            (self.me().starting, self.running) = (false, parent);
+            return Some(parent);
+        }
+        if let Some(next) = self.unplayed_thread().or_else(|| self.thread_for_waker()) {
+            self.begin_event(next);
             return Some(self.switch_to(next));
         }
         let me = self.running;
         if self.has_used_its_slice() && self.me().wait == Wait::Nothing {
             self.me().wait = Wait::Others;
+            self.retries += 1;
         }
         let mut carry_on = self.me().wait != Wait::Others && self.can_run(me);
-        if std::mem::take(&mut self.me().starting) && carry_on {
+        if std::mem::take(&mut self.me().starting) && carry_on && !self.rules.fine_steps {
             // To stop a thread before its first operation is the same as not to have started it.
             return Some(me);
         }
@@ -50,24 +80,51 @@ impl World {
             let ready = self.list_options(carry_on);
             let deadline = self.next_deadline();
             if self.options.is_empty() {
-                let Some(deadline) = deadline else { return self.nobody_can_run() };
-                self.idle_until(deadline);
+                let quiet = self.threads.iter().position(|thread| thread.wait == Wait::Quiet);
+                match (deadline, quiet) {
+                    (Some(deadline), _) => self.idle_until(deadline),
+                    (None, Some(thread)) => {
+                        self.idle_until(self.clock);
+                        self.wake(thread);
+                    }
+                    (None, None) => return self.nobody_can_run(),
+                }
                 continue;
             }
             self.record_stop();
             // One more option: the threads that could run are so slow that a deadline passes.
-            let rules = self.chooser.rules();
-            let early = deadline.filter(|_| rules.timeouts && rules.early_timeouts);
-            let (options, ready) = (self.options.len(), &self.options[..ready.max(1)]);
-            let free = if carry_on { 1 } else { ready.len() };
-            let answer = self.chooser.choose_thread(ready, options, free, early.is_some());
-            match (self.options.get(answer), early) {
-                (Some(&next), _) => return Some(self.hand_over(next, carry_on)),
-                (None, deadline) => self.advance_clock(deadline?),
+            let early = deadline.filter(|_| self.rules.timeouts && self.rules.early_timeouts);
+            self.options.extend(early.map(|_| CLOCK));
+            let next = self.choose_thread(ready.max(1), if carry_on { 1 } else { ready.max(1) });
+            self.begin_event(next);
+            if next != CLOCK {
+                return Some(self.hand_over(next, carry_on));
             }
+            self.retries += 1;
+            self.advance_clock(early?);
             // That was paid for as a preemption, so the switch that follows it is free.
             carry_on = false;
         }
+    }
+
+    /// Whoever calls a waker may hold a lock that the explorer cannot see, as the `futures` crate's
+    /// locks do. So a thread that is in one goes on, or else the holder of the lock that it needs.
+    fn thread_for_waker(&self) -> Option<usize> {
+        if !self.rules.whole_wakers {
+            return None;
+        }
+        let mut thread = self.threads.iter().position(|thread| thread.is_in_waker)?;
+        for _ in 0..self.threads.len() {
+            match self.threads[thread].wait {
+                Wait::Others => break,
+                _ if self.can_run(thread) => return Some(thread),
+                Wait::Lock(claim) => {
+                    thread = self.holds.iter().find(|it| it.claim.lock == claim.lock)?.thread
+                }
+                _ => break,
+            }
+        }
+        None
     }
 
     fn has_used_its_slice(&self) -> bool {
@@ -93,8 +150,10 @@ impl World {
         }
         // In a server, an effect passes through many threads. One preemption must be enough to keep a
         // thread waiting for all of that, so it comes last until nobody else can run.
-        self.options[usize::from(carry_on)..]
-            .sort_by_key(|&thread| self.threads[thread].is_delayed);
+        if self.director.is_some() {
+            self.options[usize::from(carry_on)..]
+                .sort_by_key(|&thread| self.threads[thread].is_delayed);
+        }
         let ready = self.options.len();
         if !yielded.is_empty() {
             // Spinners come last and take turns, or two could starve the thread they wait for.
@@ -109,17 +168,22 @@ impl World {
             return next;
         }
         if could_carry_on {
-            self.log(Op::Plain("(preempted)"));
+            self.log(Op::Preempted);
             self.me().is_delayed = self.director.is_some();
         }
         if self.threads[self.options[0]].wait == Wait::Others {
             self.spins += 1;
             if self.spins.is_multiple_of(SPINS_PER_TICK) {
                 let later = self.clock.saturating_add(Duration::from_secs(1));
-                self.idle_until(self.next_deadline().unwrap_or(later));
+                self.pass_time(self.next_deadline().unwrap_or(later));
             }
         }
         self.switch_to(next)
+    }
+
+    /// Whether spinning has moved the clock, which no footprint tells of.
+    pub fn has_spun_out(&self) -> bool {
+        self.spins >= SPINS_PER_TICK
     }
 
     fn switch_to(&mut self, next: usize) -> usize {
@@ -130,6 +194,11 @@ impl World {
 
     /// Lets time pass while nobody has work, in which stores arrive and ended threads go.
     fn idle_until(&mut self, time: Duration) {
+        self.begin_event(CLOCK);
+        self.pass_time(time);
+    }
+
+    fn pass_time(&mut self, time: Duration) {
         self.with_memory(|memory, _| memory.settle());
         self.threads.iter_mut().for_each(|thread| thread.gone |= thread.wait == Wait::Finished);
         self.advance_clock(time);

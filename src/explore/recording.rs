@@ -1,13 +1,14 @@
 //! Notes how things stand whenever a thread is to be picked, for the book's levels.
 //!
-//! Invariant: a recording changes no decision of a run, unless that run is played.
+//! Invariant: each pick of a recorded run is one operation.
 
-use super::world::{Stop, Wait, World};
+use super::thread_state::Wait;
+use super::world::{Stop, World};
 
 impl World {
-    /// Whether a reader picks the threads of this run. Each pick is then one operation.
+    /// Whether a reader picks the threads of this run.
     pub fn is_played(&self) -> bool {
-        self.recording.as_ref().is_some_and(|recording| recording.is_played)
+        self.recording.is_some()
     }
 
     /// A thread of a played run that goes on without being picked. That is the main thread, which

@@ -4,10 +4,11 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::sync::{self, LockResult, TryLockError, TryLockResult};
 
+use super::hook::Want;
 use super::identity::Identity;
 use super::mutex::{Held, guard, guard_basics, lock_basics, map_try};
 
-/// As [`std::sync::RwLock`].
+/// As [`std::sync::RwLock`]. A writer that waits may hold back new readers, as it does on Linux.
 ///
 /// ```
 /// let lock = strandline::explore::RwLock::new(1);
@@ -27,7 +28,7 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn read(&self) -> LockResult<RwLockReadGuard<'_, T>> {
-        let held = Held::acquire(&self.id, true);
+        let held = Held::acquire(&self.id, Want::Read);
         guard(self.real.read(), held, |real, _held| RwLockReadGuard { real, _held })
     }
 
@@ -35,7 +36,7 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn write(&self) -> LockResult<RwLockWriteGuard<'_, T>> {
-        let held = Held::acquire(&self.id, false);
+        let held = Held::acquire(&self.id, Want::Write);
         guard(self.real.write(), held, |real, _held| RwLockWriteGuard { real, _held })
     }
 
@@ -43,7 +44,7 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn try_read(&self) -> TryLockResult<RwLockReadGuard<'_, T>> {
-        let _held = Held::try_acquire(&self.id, true).ok_or(TryLockError::WouldBlock)?;
+        let _held = Held::try_acquire(&self.id, Want::Read).ok_or(TryLockError::WouldBlock)?;
         map_try(self.real.try_read(), |real| RwLockReadGuard { real, _held })
     }
 
@@ -51,7 +52,7 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn try_write(&self) -> TryLockResult<RwLockWriteGuard<'_, T>> {
-        let _held = Held::try_acquire(&self.id, false).ok_or(TryLockError::WouldBlock)?;
+        let _held = Held::try_acquire(&self.id, Want::Write).ok_or(TryLockError::WouldBlock)?;
         map_try(self.real.try_write(), |real| RwLockWriteGuard { real, _held })
     }
 }

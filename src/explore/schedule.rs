@@ -1,11 +1,23 @@
 //! A run's decisions, and their one-line text form.
 //!
-//! Invariant: each topic numbers its decisions by itself, so a line keeps its meaning when the
-//! explorer learns to ask about something new.
+//! Invariant: a line has the oldest version that can say it.
 
 use std::fmt;
 
+use super::chooser::{Detour, Topic};
+
 pub(super) const REPLAY_VARIABLE: &str = "STRANDLINE_REPLAY";
+
+/// Who runs or wakes next. Version 1 knows no other topic, and no line spells out its letter.
+pub(super) const THREADS: Topic = 't';
+/// Which store an atomic operation sees. Since version 2.
+pub(super) const MEMORY: Topic = 'm';
+/// Whether a thread that has taken its last step is gone yet. Since version 2.
+pub(super) const EXIT: Topic = 'x';
+/// Whether a weak compare-and-swap fails for no reason. Since version 3.
+pub(super) const EXCHANGE: Topic = 'c';
+/// Whether a reader has to let a waiting writer go first. Since version 3.
+pub(super) const WRITER: Topic = 'w';
 
 /// The settings that decide which options a run is offered. A schedule means nothing without them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -13,51 +25,14 @@ pub(super) struct Rules {
     pub timeouts: bool,
     pub early_timeouts: bool,
     pub spurious_wakeups: bool,
+    /// Whether every operation is a step of its own, also an unlock, a spawn or a fence. The
+    /// reduction needs that. Since version 3.
+    pub fine_steps: bool,
+    /// Whether a waker runs to its end once it is called. Since version 3.
+    pub whole_wakers: bool,
 }
 
-/// What a decision is about.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Topic {
-    /// Who runs or wakes next. Version 1 of the text form knows no other topic.
-    Threads,
-    /// Which store an atomic operation sees.
-    Memory,
-    /// Whether a thread that has taken its last step is gone yet.
-    Exit,
-}
-
-impl Topic {
-    pub const ALL: [Self; 3] = [Self::Threads, Self::Memory, Self::Exit];
-
-    fn prefix(self) -> &'static str {
-        match self {
-            Self::Threads => "",
-            Self::Memory => "m",
-            Self::Exit => "x",
-        }
-    }
-}
-
-/// A decision that was not answered with the default, 0.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Detour {
-    pub topic: Topic,
-    /// How many decisions on this topic came before it.
-    pub number: usize,
-    pub answer: usize,
-}
-
-impl Detour {
-    fn parse(text: &str) -> Option<Self> {
-        let (decision, answer) = text.split_once('.')?;
-        Topic::ALL.into_iter().find_map(|topic| {
-            let number = decision.strip_prefix(topic.prefix())?.parse().ok()?;
-            Some(Self { topic, number, answer: answer.parse().ok()? })
-        })
-    }
-}
-
-/// One run. Nearly every answer is 0, so only the others are kept.
+/// One run.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Schedule {
     pub rules: Rules,
@@ -71,30 +46,44 @@ impl Schedule {
         let text = text.trim().trim_matches('"').to_ascii_lowercase();
         let (version, rest) = text.split_at_checked(2)?;
         let mut parts = rest.split('-');
-        let letters = parts.next().filter(|letters| letters.chars().all(|c| "tes".contains(c)))?;
+        let letters =
+            parts.next().filter(|letters| letters.chars().all(|c| "tesfw".contains(c)))?;
         let rules = Rules {
             timeouts: letters.contains('t'),
             early_timeouts: letters.contains('e'),
             spurious_wakeups: letters.contains('s'),
+            fine_steps: letters.contains('f'),
+            whole_wakers: letters.contains('w'),
         };
-        let schedule = Self { rules, detours: parts.map(Detour::parse).collect::<Option<_>>()? };
+        let detour =
+            |part| Detour::parse(part).or_else(|| Detour::parse(&format!("{THREADS}{part}")));
+        let schedule = Self { rules, detours: parts.map(detour).collect::<Option<_>>()? };
         (version == schedule.version()).then_some(schedule)
     }
 
-    /// The oldest version that can say it.
     fn version(&self) -> &'static str {
-        if self.detours.iter().all(|detour| detour.topic == Topic::Threads) { "v1" } else { "v2" }
+        let is_within = |topics: &[Topic]| self.detours.iter().all(|d| topics.contains(&d.topic));
+        if self.rules.fine_steps || self.rules.whole_wakers || !is_within(&[THREADS, MEMORY, EXIT])
+        {
+            "v3"
+        } else if is_within(&[THREADS]) {
+            "v1"
+        } else {
+            "v2"
+        }
     }
 }
 
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Rules { timeouts, early_timeouts, spurious_wakeups } = self.rules;
+        let Rules { timeouts, early_timeouts, spurious_wakeups, fine_steps, whole_wakers } =
+            self.rules;
         f.write_str(self.version())?;
-        for (on, letter) in [(timeouts, "t"), (early_timeouts, "e"), (spurious_wakeups, "s")] {
-            f.write_str(if on { letter } else { "" })?;
+        let rules = [timeouts, early_timeouts, spurious_wakeups, fine_steps, whole_wakers];
+        for (letter, _) in "tesfw".chars().zip(rules).filter(|(_, is_on)| *is_on) {
+            write!(f, "{letter}")?;
         }
-        let mut detours = self.detours.iter();
-        detours.try_for_each(|d| write!(f, "-{}{}.{}", d.topic.prefix(), d.number, d.answer))
+        let mut detours = self.detours.iter().map(Detour::to_string);
+        detours.try_for_each(|detour| write!(f, "-{}", detour.trim_start_matches(THREADS)))
     }
 }

@@ -1,6 +1,6 @@
-//! The lock around a run's model, and the turn that real threads pass to each other.
+//! The lock around a run's model, and the turn that threads pass to each other.
 //!
-//! Explored thread `n` runs on carrier `n`, an OS thread that is kept from run to run.
+//! Explored thread `n` runs on carrier `n`, a thread that is kept from run to run.
 //!
 //! Invariant: only the thread whose turn it is runs explored code.
 
@@ -9,14 +9,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Instant;
 
+use super::hook::Body;
 use super::world::World;
-
-pub(super) type Body = Box<dyn FnOnce() + Send>;
+use crate::sys::fiber::Fiber;
 
 pub(super) struct Scheduler {
     state: Mutex<State>,
-    /// The thread that started the exploration. It only watches.
-    driver: thread::Thread,
+    /// The thread that starts each run. It has the turn between them.
+    pub driver: Fiber,
     /// The real time at which every run's virtual clock starts.
     pub epoch: Instant,
     /// Whether a carrier ends with its explored thread, which drops its thread-locals.
@@ -25,19 +25,18 @@ pub(super) struct Scheduler {
 
 #[derive(Default)]
 pub(super) struct State {
-    pub world: Option<World>,
     /// `None` between runs.
-    pub turn: Option<usize>,
+    pub world: Option<World>,
     pub carriers: Vec<Carrier>,
-    pub closed: bool,
 }
 
 pub(super) struct Carrier {
+    pub fiber: Fiber,
     pub thread: thread::Thread,
-    /// Taken by whoever waits for its end.
-    pub handle: Option<thread::JoinHandle<()>>,
-    /// The explored thread that it starts on its next turn.
+    /// The explored thread that it starts on its next turn. With none, that turn ends it.
     pub body: Option<Body>,
+    /// Whether it is waiting for one.
+    pub is_idle: bool,
 }
 
 /// The scheduler's lock, held during a run.
@@ -66,8 +65,9 @@ impl Locked<'_> {
 }
 
 impl Scheduler {
+    /// Makes the calling thread its driver.
     pub fn new(fresh_threads: bool) -> Arc<Self> {
-        let driver = thread::current();
+        let driver = Fiber::host();
         Arc::new(Self { state: Mutex::default(), driver, epoch: Instant::now(), fresh_threads })
     }
 
@@ -75,30 +75,8 @@ impl Scheduler {
         Locked(self.state.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Wakes thread `next`, or the driver if the run is over.
-    pub fn give_turn(&self, mut locked: Locked<'_>, next: Option<usize>) {
-        locked.0.turn = next;
-        let thread = match next.and_then(|next| locked.0.carriers.get(next)) {
-            Some(carrier) => carrier.thread.clone(),
-            None => self.driver.clone(),
-        };
-        // Unlock first, or it would wake only to block on the lock.
-        drop(locked);
-        thread.unpark();
-    }
-
-    /// Returns `None` if the exploration ends first.
-    pub fn await_turn(&self, index: usize) -> Option<Locked<'_>> {
-        loop {
-            let locked = self.lock();
-            if locked.0.closed {
-                return None;
-            }
-            if locked.0.turn == Some(index) {
-                return Some(locked);
-            }
-            drop(locked);
-            thread::park();
-        }
+    /// Unlocks, and returns the carrier of thread `next`, or the driver if the run is over.
+    pub fn successor(&self, locked: Locked<'_>, next: Option<usize>) -> Fiber {
+        next.map_or(&self.driver, |next| &locked.0.carriers[next].fiber).clone()
     }
 }

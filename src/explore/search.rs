@@ -1,4 +1,4 @@
-//! The systematic search: which schedule to run next.
+//! The bounded search: which schedule to run next.
 //!
 //! Schedules form a tree. The root answers 0 to everything, and a child is its parent with one more
 //! detour, later than all of the parent's. So running a schedule reveals its children.
@@ -7,8 +7,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::chooser::Chooser;
-use super::schedule::Detour;
+use super::chooser::{Chooser, Detour};
 
 /// A schedule that has not been run yet.
 #[derive(Default)]
@@ -35,32 +34,32 @@ pub(super) struct Search {
     /// been spread over the whole scenario and not spent on variations of its last few steps.
     waiting: BTreeMap<usize, VecDeque<Branch>>,
     bound: usize,
-    budget: usize,
     /// The fewest preemptions of any schedule that was not even queued.
     skipped: Option<usize>,
 }
 
 impl Search {
-    pub fn new(bound: usize, budget: usize) -> Self {
+    pub fn new(bound: usize) -> Self {
         let waiting = BTreeMap::from([(0, VecDeque::from([Branch::default()]))]);
-        Self { waiting, bound, budget, skipped: None }
+        Self { waiting, bound, skipped: None }
     }
 
-    pub fn next(&mut self) -> Option<Branch> {
-        self.budget = self.budget.checked_sub(1)?;
-        self.waiting.values_mut().find_map(VecDeque::pop_front)
+    /// Up to `most` of the schedules with the fewest preemptions.
+    pub fn take(&mut self, most: usize) -> Vec<Branch> {
+        let queue = self.waiting.values_mut().find(|queue| !queue.is_empty());
+        queue.map_or(Vec::new(), |queue| queue.drain(..most.min(queue.len())).collect())
     }
 
-    /// Queues the children of `parent`, which `run` has just followed.
+    /// Queues the children of `parent`, which `run` has just followed. At most `budget` more will run.
     // ANCHOR: branch_from
-    pub fn branch_from(&mut self, parent: &Branch, run: &Chooser) {
+    pub fn branch_from(&mut self, parent: &Branch, run: &Chooser, budget: usize) {
         for (index, asked) in run.decisions.iter().enumerate().skip(parent.depth) {
             let affordable =
                 if parent.preemptions < self.bound { asked.options } else { asked.free };
             for answer in 1..affordable {
                 let preemptions = parent.preemptions + usize::from(answer >= asked.free);
                 let queue = self.waiting.entry(preemptions).or_default();
-                if queue.len() >= self.budget {
+                if queue.len() >= budget {
                     // Its turn would never come, so it is not worth the memory.
                     self.skipped = self.skipped.into_iter().chain([preemptions]).min();
                     continue;
@@ -74,15 +73,14 @@ impl Search {
     }
     // ANCHOR_END: branch_from
 
-    /// How many more schedules may run.
-    pub fn budget(&self) -> usize {
-        self.budget
+    /// Whether every schedule within the bound has run.
+    pub fn is_over(&self) -> bool {
+        self.first_gap().is_none()
     }
 
-    /// Whether more schedules are known already than the budget has room for.
-    pub fn cannot_finish(&self) -> bool {
-        self.skipped.is_some()
-            || self.waiting.values().map(VecDeque::len).sum::<usize>() > self.budget
+    /// Whether more schedules are known already than `budget` has room for.
+    pub fn needs_more_than(&self, budget: usize) -> bool {
+        self.skipped.is_some() || self.waiting.values().map(VecDeque::len).sum::<usize>() > budget
     }
 
     /// The fewest preemptions of any schedule within the bound that has not run.

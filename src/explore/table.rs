@@ -4,6 +4,8 @@
 
 use std::fmt;
 
+use super::trace::Place;
+
 const MAX_ROWS: usize = 24;
 
 /// Leaves room to indent the table on a screen of 100 columns.
@@ -25,6 +27,7 @@ pub(super) struct Row {
     pub thread: usize,
     pub text: String,
     pub place: String,
+    pub source: Option<Place>,
 }
 
 /// Where each thread's column starts, and last of all where the places do.
@@ -117,7 +120,7 @@ impl fmt::Display for Table {
                 writeln!(f, " ...{BAR}{} not shown", index - next)?;
             }
             next = index + 1;
-            let Row { thread, text, place } = &self.rows[index];
+            let Row { thread, text, place, .. } = &self.rows[index];
             writeln!(f, "{}", single(&next.to_string(), *thread, text, place))?;
         }
         Ok(())

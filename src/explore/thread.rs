@@ -3,19 +3,13 @@
 //! A thread that is spawned from an explored thread is explored too.
 
 use std::num::NonZero;
-use std::panic::Location;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread as real;
 pub use std::thread::{Result, Scope, ScopedJoinHandle, ThreadId, panicking};
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::explored::{self, Explored, unwind_if_cancelled};
-use super::memory::Channel;
-use super::schedule::Topic;
-use super::trace::Op;
-use super::world::{Phase, Wait};
-use super::{carrier, panics};
+use super::hook::{Body, Spawned, hook};
 
 /// As [`std::thread::spawn`].
 #[track_caller]
@@ -37,7 +31,7 @@ pub fn scope<'env, F, T>(body: F) -> T
 where
     F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
 {
-    let explored = explored::current().is_some();
+    let explored = hook().is_some();
     assert!(!explored, "scoped threads cannot be explored: use thread::spawn and an Arc");
     real::scope(body)
 }
@@ -45,13 +39,13 @@ where
 /// As [`std::thread::current`].
 #[must_use]
 pub fn current() -> Thread {
-    let name = explored::current().map(|me| me.lock().me().name.clone());
+    let name = hook().map(|hook| hook.name());
     Thread { real: real::current(), explored_name: name }
 }
 
 /// As [`std::thread::available_parallelism`]. It is always 2 in an exploration, on every machine.
 pub fn available_parallelism() -> io::Result<NonZero<usize>> {
-    match explored::current() {
+    match hook() {
         Some(_) => Ok(NonZero::<usize>::MIN.saturating_add(1)),
         None => real::available_parallelism(),
     }
@@ -61,8 +55,8 @@ pub fn available_parallelism() -> io::Result<NonZero<usize>> {
 /// of them counts as a preemption.
 #[track_caller]
 pub fn yield_now() {
-    match explored::current() {
-        Some(me) => me.pause(Wait::Others).log(Op::Plain("yield")),
+    match hook() {
+        Some(hook) => hook.yield_now(),
         None => real::yield_now(),
     }
 }
@@ -70,39 +64,22 @@ pub fn yield_now() {
 /// As [`std::thread::sleep`]. An explored thread sleeps in virtual time.
 #[track_caller]
 pub fn sleep(duration: Duration) {
-    let Some(me) = explored::current() else { return real::sleep(duration) };
-    let mut world = me.pause(Wait::Nothing);
-    world.log(Op::Plain("sleep"));
-    world.begin_wait(Wait::Clock, Some(duration));
-    me.switch(world);
+    let Some(hook) = hook() else { return real::sleep(duration) };
+    hook.sleep(duration);
 }
 
 /// As [`std::thread::park`].
 #[track_caller]
 pub fn park() {
-    park_for(None);
+    let Some(hook) = hook() else { return real::park() };
+    hook.park(None);
 }
 
 /// As [`std::thread::park_timeout`].
 #[track_caller]
 pub fn park_timeout(timeout: Duration) {
-    park_for(Some(timeout));
-}
-
-#[track_caller]
-fn park_for(timeout: Option<Duration>) {
-    let Some(me) = explored::current() else {
-        return timeout.map_or_else(real::park, real::park_timeout);
-    };
-    let mut world = me.pause(Wait::Nothing);
-    world.log(Op::Plain("park"));
-    if !world.me().unparked {
-        world.begin_wait(Wait::Unpark, timeout);
-        world = me.switch(world);
-    }
-    if std::mem::take(&mut world.me().unparked) {
-        world.with_memory(|memory, me| memory.acquire(me, Channel::Unpark(me)));
-    }
+    let Some(hook) = hook() else { return real::park_timeout(timeout) };
+    hook.park(Some(timeout));
 }
 
 /// As [`std::thread::Builder`].
@@ -150,35 +127,26 @@ impl Builder {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let Some(me) = explored::current() else {
-            let handle = self.real.spawn(body)?;
-            let thread = Thread { real: handle.thread().clone(), explored_name: None };
-            return Ok(JoinHandle { thread, inner: Inner::Real(handle) });
-        };
         let result = Arc::new(Mutex::new(None));
         let theirs = Arc::clone(&result);
-        let body = Box::new(move || {
-            let outcome = panics::catch(|| {
-                // A thread may be cancelled before it has begun.
-                explored::current().inspect(|me| drop(unwind_if_cancelled(me.lock())));
-                body()
-            });
-            *theirs.lock().unwrap_or_else(PoisonError::into_inner) = Some(outcome);
-            // If the handle is gone, this drops the result, which is the user's code too.
-            let _ = panics::catch(|| drop(theirs));
-        });
-        // Not a scheduling point: no other thread can tell a spawn from one that came a step later.
-        let mut world = me.lock();
-        world.me().place = Location::caller();
-        world.count_step();
-        let index = world.threads.len();
-        let real = carrier::spawn(&me.scheduler, &mut world, self.name.clone(), body)?;
-        world.log(Op::Thread("spawn", index));
-        // The new thread can run before this one's first operation, so that is worth a choice now.
-        world.me().starting = false;
-        me.stop_if_halted(world);
-        let thread = Thread { real, explored_name: Some(self.name) };
-        Ok(JoinHandle { thread, inner: Inner::Explored { index, result } })
+        let (thread, inner) = self.start(Box::new(move || {
+            let value = body();
+            *theirs.lock().unwrap_or_else(PoisonError::into_inner) = Some(value);
+        }))?;
+        Ok(JoinHandle { thread, inner, result })
+    }
+
+    /// The part of `spawn` that is built once, and not for every closure.
+    #[track_caller]
+    fn start(self, body: Body) -> io::Result<(Thread, Inner)> {
+        let Some(hook) = hook() else {
+            let handle = self.real.spawn(body)?;
+            let thread = Thread { real: handle.thread().clone(), explored_name: None };
+            return Ok((thread, Inner::Real(handle)));
+        };
+        let spawned = hook.spawn(self.name.clone(), body)?;
+        let thread = Thread { real: spawned.thread.clone(), explored_name: Some(self.name) };
+        Ok((thread, Inner::Explored(spawned)))
     }
 }
 
@@ -191,57 +159,48 @@ impl Builder {
 /// ```
 pub struct JoinHandle<T> {
     thread: Thread,
-    inner: Inner<T>,
+    inner: Inner,
+    result: Arc<Mutex<Option<T>>>,
 }
 
-enum Inner<T> {
-    Real(real::JoinHandle<T>),
-    Explored { index: usize, result: Arc<Mutex<Option<Result<T>>>> },
+enum Inner {
+    Real(real::JoinHandle<()>),
+    Explored(Spawned),
+}
+
+impl Inner {
+    #[track_caller]
+    fn join(self) -> Result<()> {
+        match (self, hook()) {
+            (Self::Real(handle), _) => handle.join(),
+            (Self::Explored(spawned), Some(hook)) => hook.join(&spawned),
+            (Self::Explored(spawned), None) => spawned.take_outcome(),
+        }
+    }
+
+    #[track_caller]
+    fn is_finished(&self) -> bool {
+        match (self, hook()) {
+            (Self::Real(handle), _) => handle.is_finished(),
+            (Self::Explored(spawned), Some(hook)) => hook.is_finished(spawned),
+            (Self::Explored(spawned), None) => spawned.has_outcome(),
+        }
+    }
 }
 
 impl<T> JoinHandle<T> {
     /// As [`std::thread::JoinHandle::join`].
     #[track_caller]
     pub fn join(self) -> Result<T> {
-        match self.inner {
-            Inner::Real(handle) => handle.join(),
-            Inner::Explored { index, result } => {
-                let me = explored::current();
-                if let Some(me) = &me {
-                    let mut world = me.pause(Wait::Join(index));
-                    world.log(Op::Thread("join", index));
-                    world.with_memory(|memory, me| memory.join_thread(me, index));
-                }
-                let outcome = result.lock().unwrap_or_else(PoisonError::into_inner).take();
-                let outcome = outcome.expect("an explored thread is joined inside its own run");
-                if let Some(me) = me.filter(|me| me.lock().phase == Phase::Ending)
-                    && outcome.is_err()
-                    && panicking()
-                {
-                    // A destructor that unwrapped this would abort the process, so it stays here.
-                    drop(me.pause(Wait::Join(me.index)));
-                }
-                outcome
-            }
-        }
+        self.inner.join()?;
+        let result = self.result.lock().unwrap_or_else(PoisonError::into_inner).take();
+        Ok(result.expect("a thread that did not panic has left its result"))
     }
 
     /// As [`std::thread::JoinHandle::is_finished`].
     #[track_caller]
     pub fn is_finished(&self) -> bool {
-        match &self.inner {
-            Inner::Real(handle) => handle.is_finished(),
-            Inner::Explored { index, result } => {
-                let has_result = || result.lock().unwrap_or_else(PoisonError::into_inner).is_some();
-                match explored::current() {
-                    Some(me) => {
-                        me.step("is_finished");
-                        has_result() && is_gone(&me, *index)
-                    }
-                    None => has_result(),
-                }
-            }
-        }
+        self.inner.is_finished()
     }
 
     /// The thread that this handle joins.
@@ -249,21 +208,6 @@ impl<T> JoinHandle<T> {
     pub fn thread(&self) -> &Thread {
         &self.thread
     }
-}
-
-/// Decides whether a thread that has taken its last step has ended yet. Only `is_finished` can tell
-/// the two apart, so the decision waits until it asks, and other scenarios do not pay for it.
-fn is_gone(me: &Explored, index: usize) -> bool {
-    let mut world = me.lock();
-    let is_gone = world.threads[index].gone || world.chooser.choose(Topic::Exit, 2, 1) == 0;
-    world.threads[index].gone = is_gone;
-    if is_gone {
-        world.with_memory(|memory, me| memory.join_thread(me, index));
-    } else if let Some(end) = world.trace.iter_mut().find(|s| s.thread == index && s.op == Op::End)
-    {
-        end.op = Op::Plain("(preempted before its end)");
-    }
-    is_gone
 }
 
 impl<T> fmt::Debug for JoinHandle<T> {
@@ -306,14 +250,7 @@ impl Thread {
     /// As [`std::thread::Thread::unpark`].
     #[track_caller]
     pub fn unpark(&self) {
-        let Some(me) = explored::current() else { return self.real.unpark() };
-        let mut world = me.pause(Wait::Nothing);
-        let Some(index) = world.index_of(&self.real) else { return self.real.unpark() };
-        world.log(Op::Thread("unpark", index));
-        world.threads[index].unparked = true;
-        world.with_memory(|memory, me| memory.release(me, Channel::Unpark(index)));
-        if world.threads[index].wait == Wait::Unpark {
-            world.wake(index);
-        }
+        let Some(hook) = hook() else { return self.real.unpark() };
+        hook.unpark(&self.real);
     }
 }

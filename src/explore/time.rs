@@ -5,7 +5,7 @@
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::time::{self, Duration};
 
-use super::explored::{Explored, current};
+use super::hook::hook;
 
 /// As [`std::time::Instant`]. In an exploration it reads the virtual clock.
 ///
@@ -26,53 +26,49 @@ impl Instant {
     /// The present moment.
     #[must_use]
     #[inline]
+    #[track_caller]
     pub fn now() -> Self {
-        match current() {
-            None => Self(time::Instant::now()),
-            Some(me) => Self::virtual_now(&me),
-        }
-    }
-
-    #[cold]
-    fn virtual_now(me: &Explored) -> Self {
-        let mut world = me.lock();
-        let clock = world.clock;
-        // Counted, so that a loop that only watches the clock fails and does not hang.
-        world.count_step();
-        me.stop_if_halted(world);
-        Self(me.scheduler.epoch + clock)
+        let Some(hook) = hook() else { return Self(time::Instant::now()) };
+        Self(hook.now())
     }
 
     /// The time since this instant, or zero if it is still to come.
     #[must_use]
+    #[track_caller]
+    #[inline]
     pub fn elapsed(&self) -> Duration {
         Self::now() - *self
     }
 
     /// The time since `earlier`, or zero if that is later.
     #[must_use]
+    #[inline]
     pub fn duration_since(&self, earlier: Self) -> Duration {
         self.0.duration_since(earlier.0)
     }
 
     /// The time since `earlier`, or zero if that is later.
     #[must_use]
+    #[inline]
     pub fn saturating_duration_since(&self, earlier: Self) -> Duration {
         self.0.saturating_duration_since(earlier.0)
     }
 
     /// The time since `earlier`, unless that is later.
     #[must_use]
+    #[inline]
     pub fn checked_duration_since(&self, earlier: Self) -> Option<Duration> {
         self.0.checked_duration_since(earlier.0)
     }
 
     /// The instant `duration` later, if there is one.
+    #[inline]
     pub fn checked_add(&self, duration: Duration) -> Option<Self> {
         self.0.checked_add(duration).map(Self)
     }
 
     /// The instant `duration` earlier, if there is one.
+    #[inline]
     pub fn checked_sub(&self, duration: Duration) -> Option<Self> {
         self.0.checked_sub(duration).map(Self)
     }

@@ -2,8 +2,8 @@
 //!
 //! Invariant: nothing here is put into words unless the run fails, so a step is cheap to record.
 
-use std::fmt;
 use std::panic::Location;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub(crate) type Place = &'static Location<'static>;
@@ -24,6 +24,7 @@ pub(super) struct Step {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Op {
     Plain(&'static str),
+    Preempted,
     Acquire(&'static str, usize),
     Refused(usize),
     Release(usize),
@@ -37,13 +38,14 @@ pub(super) enum Op {
         woken: usize,
     },
     Thread(&'static str, usize),
-    /// `missed` is the newest value, if the operation did not see it.
+    /// Something that is done to an `Arc`.
+    Count(&'static str, usize),
     Atomic {
         name: &'static str,
         atomic: usize,
         before: Value,
         after: Value,
-        missed: Option<Value>,
+        stale: Option<Stale>,
     },
     /// `races` is the thread whose access this one is not ordered after, if there is one.
     Cell {
@@ -55,9 +57,53 @@ pub(super) enum Op {
     End,
 }
 
-/// What an atomic holds.
+impl Op {
+    /// Whether its thread did it, and it did not just happen to that thread.
+    pub fn is_own(self) -> bool {
+        !matches!(self, Self::Preempted | Self::Clock(_))
+    }
+
+    pub fn objects(self) -> [Option<usize>; 2] {
+        match self {
+            Self::Wait { condvar, lock } => [Some(condvar), Some(lock)],
+            Self::Acquire(_, object)
+            | Self::Refused(object)
+            | Self::Release(object)
+            | Self::Count(_, object)
+            | Self::Notify { condvar: object, .. }
+            | Self::Atomic { atomic: object, .. }
+            | Self::Cell { cell: object, .. } => [Some(object), None],
+            Self::Plain(_) | Self::Preempted | Self::Thread(..) | Self::Clock(_) | Self::End => {
+                [None; 2]
+            }
+        }
+    }
+}
+
+/// Who made a store, and how.
 #[derive(Clone, Copy, PartialEq)]
+pub(super) struct Origin {
+    pub thread: usize,
+    pub place: Place,
+    pub order: Ordering,
+    /// Its place among the steps, if they are fine.
+    pub step: usize,
+}
+
+/// An operation with this `order` came before the store of `value`, although it ran after it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Stale {
+    pub order: Ordering,
+    pub value: Value,
+    pub origin: Origin,
+}
+
+/// What an atomic holds.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Value {
+    #[default]
+    Null,
+    Pointer(usize),
     Bool(bool),
     Signed(i64),
     Unsigned(u64),
@@ -67,19 +113,11 @@ impl Value {
     /// The bits, from which a cast gives back a value of the atomic's own type.
     pub fn bits(self) -> u64 {
         match self {
+            Self::Null => 0,
+            Self::Pointer(address) => address as u64,
             Self::Bool(value) => value.into(),
             Self::Signed(value) => value.cast_unsigned(),
             Self::Unsigned(value) => value,
-        }
-    }
-}
-
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bool(value) => value.fmt(f),
-            Self::Signed(value) => value.fmt(f),
-            Self::Unsigned(value) => value.fmt(f),
         }
     }
 }
@@ -110,4 +148,6 @@ pub enum FailureKind {
     DataRace,
     /// A thread that is not explored used one of the scenario's locks or atomics.
     StrayThread,
+    /// The condition of a [`sometimes`](super::sometimes) held in no schedule.
+    Unreached,
 }

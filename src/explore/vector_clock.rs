@@ -15,8 +15,10 @@ pub(super) struct Event {
 #[derive(Clone, Default)]
 pub(super) struct VectorClock {
     counts: Vec<usize>,
-    /// How many of the run's `SeqCst` operations are known, as if they were a thread of their own.
-    pub seq_cst: usize,
+    /// The number of the last `SeqCst` fence that is known, counting from 1.
+    pub fences: usize,
+    /// Whether a known event read another thread's store, and the two were not both `SeqCst`.
+    pub has_weak_news: bool,
 }
 
 // ANCHOR: clock
@@ -34,7 +36,8 @@ impl VectorClock {
         for (mine, &theirs) in self.counts.iter_mut().zip(&other.counts) {
             *mine = theirs.max(*mine);
         }
-        self.seq_cst = self.seq_cst.max(other.seq_cst);
+        self.fences = self.fences.max(other.fences);
+        self.has_weak_news |= other.has_weak_news;
     }
 
     pub fn has(&self, event: Event) -> bool {

@@ -4,74 +4,30 @@
 //!
 //! Invariant: a thread can run only if the operation that it paused before can go ahead at once.
 
+use std::collections::BTreeMap;
+use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::chooser::{Chooser, Director};
+use super::chooser::Chooser;
+use super::footprint::{CLOCK, Event, Footprint};
+use super::hook::{Claim, Director};
 use super::memory::{Channel, Memory};
 use super::objects::Objects;
-use super::schedule::Topic;
+use super::schedule::Rules;
+use super::simplify::Answer;
+use super::strategy::Strategy;
+use super::thread_state::{ThreadState, Wait};
 use super::trace::{FailureKind, Op, Place, Step};
 
 /// How many steps the threads of a directed run get in which to end, once it is judged.
 const STEPS_TO_END: usize = 200_000;
-
-/// A lock, and the way in which it is wanted or held.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Claim {
-    pub lock: usize,
-    pub shared: bool,
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Hold {
     pub claim: Claim,
     pub thread: usize,
     pub since: Place,
-}
-
-/// What a paused thread needs before it can go on.
-#[derive(Clone, Copy, PartialEq)]
-// ANCHOR: wait
-pub(super) enum Wait {
-    Nothing,
-    /// It has yielded: it could run, but the others go first.
-    Others,
-    Lock(Claim),
-    Notify {
-        condvar: usize,
-        then: Claim,
-    },
-    Join(usize),
-    Unpark,
-    Clock,
-    /// A call of the simulator's.
-    Wake,
-    Finished,
-}
-// ANCHOR_END: wait
-
-pub(super) struct ThreadState {
-    pub name: Option<String>,
-    pub group: usize,
-    pub wait: Wait,
-    /// Where it last paused.
-    pub place: Place,
-    pub deadline: Option<Duration>,
-    pub timed_out: bool,
-    pub unparked: bool,
-    /// Whether it has yet to reach its first operation.
-    pub starting: bool,
-    /// Whether its closure has returned, which leaves only its thread-locals to be dropped.
-    pub exiting: bool,
-    /// Whether it is past doubt that it has ended. Until then it may just have taken its last step.
-    pub gone: bool,
-    /// Whether it is to unwind, because its run is over.
-    pub cancelled: bool,
-    /// Whether a director has preempted it, and it has not run since.
-    pub is_delayed: bool,
-    /// The step at which it was last picked in place of another thread.
-    pub picked_at: usize,
 }
 
 /// A thread that could not run when its run failed.
@@ -96,7 +52,6 @@ pub(crate) struct Verdict {
 /// What is kept of a run that is to be shown a step at a time.
 #[derive(Default)]
 pub(super) struct Recording {
-    pub is_played: bool,
     pub watches: Vec<Watch>,
     /// One for each time that a thread was to be picked, and one for the end.
     pub stops: Vec<Stop>,
@@ -129,7 +84,21 @@ pub(super) enum Phase {
 }
 
 pub(super) struct World {
+    pub rules: Rules,
     pub chooser: Chooser,
+    pub strategy: Strategy,
+    /// The answers to the questions that are not about who runs.
+    pub answers: Vec<Answer>,
+    pub preemptions: usize,
+    /// Kept only if the steps are fine.
+    pub events: Vec<Event>,
+    /// A thread that goes on without a choice, as soon as the one that it has spawned pauses.
+    pub resume: Option<usize>,
+    /// How often a thread has given way, or a deadline has passed early.
+    pub retries: usize,
+    pub sometimes: BTreeMap<&'static str, bool>,
+    /// Whether a thread has panicked while it was unwinding.
+    pub may_abort: bool,
     /// A directed run keeps no trace, and ends with its main thread.
     pub director: Option<Arc<dyn Director>>,
     /// `None` if every load sees the newest store.
@@ -158,9 +127,18 @@ pub(super) struct World {
 }
 
 impl World {
-    pub fn new(chooser: Chooser, max_steps: usize) -> Self {
+    pub fn new(rules: Rules, chooser: Chooser, strategy: Strategy, max_steps: usize) -> Self {
         Self {
+            rules,
             chooser,
+            strategy,
+            answers: Vec::new(),
+            preemptions: 0,
+            events: Vec::new(),
+            resume: None,
+            retries: 0,
+            sometimes: BTreeMap::new(),
+            may_abort: false,
             director: None,
             memory: None,
             objects: Objects::new(),
@@ -184,26 +162,56 @@ impl World {
 
     pub fn add_thread(&mut self, name: Option<String>, place: Place) {
         self.with_memory(Memory::add_thread);
-        self.threads.push(ThreadState {
-            name,
-            group: self.threads.get(self.running).map_or(0, |parent| parent.group),
-            wait: Wait::Nothing,
-            place,
-            deadline: None,
-            timed_out: false,
-            unparked: false,
-            starting: true,
-            exiting: false,
-            gone: false,
-            cancelled: false,
-            is_delayed: false,
-            picked_at: 0,
-        });
+        let group = self.threads.get(self.running).map_or(0, |parent| parent.group);
+        self.threads.push(ThreadState::new(name, group, place, self.events.len().checked_sub(1)));
     }
 
     /// The running thread.
     pub fn me(&mut self) -> &mut ThreadState {
         &mut self.threads[self.running]
+    }
+
+    pub fn name(&self, thread: usize) -> String {
+        let name = self.threads[thread].name.as_ref();
+        name.map_or_else(|| format!("thread {thread}"), |name| name.escape_debug().to_string())
+    }
+
+    pub fn is_under_way(&self, thread: usize) -> bool {
+        !self.threads[thread].starting && self.threads[thread].wait != Wait::Finished
+    }
+
+    /// Whether some thread was stopped inside a waker, which another rule would have prevented.
+    pub fn has_interrupted_waker(&self) -> bool {
+        let is_interrupted = |t: usize| t != self.running && self.threads[t].is_in_waker;
+        !self.rules.whole_wakers && (0..self.threads.len()).any(is_interrupted)
+    }
+
+    /// The number in this run of the object at `address`.
+    #[track_caller]
+    pub fn number(&mut self, address: usize) -> usize {
+        self.objects.number(address, Location::caller())
+    }
+
+    /// The place of the current step among the fine ones.
+    pub fn event(&self) -> usize {
+        self.events.len().saturating_sub(1)
+    }
+
+    /// Notes that `thread`, which may be the clock, begins a fine step.
+    pub fn begin_event(&mut self, thread: usize) {
+        if !self.rules.fine_steps {
+            return;
+        }
+        let (mut footprint, mut causes) = (Footprint::EVERYTHING, [None; 2]);
+        if thread != CLOCK {
+            let state = &mut self.threads[thread];
+            footprint = std::mem::take(&mut state.next);
+            causes = std::mem::replace(&mut state.causes, [Some(self.events.len()), None]);
+            if let Wait::Join(other) = state.wait {
+                causes[1] = self.threads[other].causes[0];
+            }
+        }
+        self.events.push(Event { thread, footprint, causes, source: None });
     }
 
     /// Tells the model of weak memory, if there is one, what the running thread did.
@@ -226,6 +234,7 @@ impl World {
 
     fn record(&mut self, step: Step) {
         if self.director.is_none() {
+            self.threads[step.thread].operations += usize::from(step.op.is_own());
             self.trace.push(step);
         }
     }
@@ -256,7 +265,7 @@ impl World {
     pub fn end(&mut self) {
         if self.phase == Phase::Running {
             self.phase = Phase::Ending;
-            self.chooser = Chooser::new(self.chooser.schedule.clone(), Default::default());
+            self.strategy = Strategy::Defaults;
             self.max_steps = self.steps + STEPS_TO_END;
             self.suspended.clear();
             if self.threads[0].wait == Wait::Wake {
@@ -282,7 +291,12 @@ impl World {
             Wait::Nothing | Wait::Others => true,
             Wait::Lock(claim) => self.is_free(claim),
             Wait::Join(other) => matches!(self.threads[other].wait, Wait::Finished),
-            Wait::Notify { .. } | Wait::Unpark | Wait::Clock | Wait::Wake | Wait::Finished => false,
+            Wait::Notify { .. }
+            | Wait::Unpark
+            | Wait::Clock
+            | Wait::Wake
+            | Wait::Quiet
+            | Wait::Finished => false,
         };
         is_ready && !self.is_suspended(thread)
     }
@@ -294,10 +308,14 @@ impl World {
 
     pub fn is_free(&self, claim: Claim) -> bool {
         let blocks = |held: Claim| held.lock == claim.lock && !(held.shared && claim.shared);
-        self.holds.is_empty() || !self.holds.iter().any(|hold| blocks(hold.claim))
+        let writing = Wait::Lock(Claim { shared: false, ..claim });
+        let is_held_back =
+            claim.shared && self.threads.iter().any(|it| it.is_queued && it.wait == writing);
+        !is_held_back && !self.holds.iter().any(|hold| blocks(hold.claim))
     }
 
     pub fn acquire(&mut self, claim: Claim) {
+        self.me().is_queued = false;
         let since = self.me().place;
         self.holds.push(Hold { claim, thread: self.running, since });
         self.with_memory(|memory, me| {
@@ -318,31 +336,9 @@ impl World {
         self.with_memory(|memory, me| memory.release(me, Channel::Lock { lock, shared }));
     }
 
-    /// Makes the running thread wait for a wake-up, or for `timeout`.
-    pub fn begin_wait(&mut self, wait: Wait, timeout: Option<Duration>) {
-        let rules = self.chooser.rules();
-        let may_expire = rules.timeouts || wait == Wait::Clock;
-        // A deadline too far off to count to never comes.
-        let deadline = timeout.filter(|_| may_expire).and_then(|t| self.clock.checked_add(t));
-        let me = self.me();
-        (me.wait, me.deadline, me.timed_out) = (wait, deadline, false);
-
-        let may_be_spurious = wait != Wait::Clock && rules.spurious_wakeups;
-        if timeout == Some(Duration::ZERO) {
-            // Even this takes a moment, or a loop that waits until `now > deadline` would not end.
-            let soon = self.clock.saturating_add(Duration::from_nanos(1));
-            self.me().deadline = Some(soon);
-            self.advance_clock(soon);
-        } else if may_be_spurious && self.chooser.choose(Topic::Threads, 2, 1) == 1 {
-            // Deciding now covers every later moment too, since the thread may be picked late.
-            self.log(Op::Plain("(spurious wake-up)"));
-            self.wake(self.running);
-        }
-    }
-
     pub fn wake(&mut self, thread: usize) {
         let thread = &mut self.threads[thread];
-        thread.deadline = None;
+        (thread.deadline, thread.causes[1]) = (None, self.events.len().checked_sub(1));
         thread.wait = match thread.wait {
             Wait::Notify { then, .. } => Wait::Lock(then),
             _ => Wait::Nothing,

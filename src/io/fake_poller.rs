@@ -20,7 +20,7 @@ pub(super) enum Poller {
 
 impl Poller {
     pub fn new() -> io::Result<Self> {
-        if explore::is_exploring() && explore::directed::director().is_none() {
+        if explore::is_exploring() && !explore::directed::is_directed() {
             let (woken, changed, wakes) = Default::default();
             return Ok(Self::Fake { woken, changed, wakes });
         }

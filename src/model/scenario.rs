@@ -83,6 +83,14 @@ impl Scenario {
                 method.for_each(|method| offer(&|other| other.part(part)[index] = method[0]));
             }
         }
+        // The first calls of two parts, since one may undo the other, as a pop does a push.
+        for second in (0..parts.len()).filter(|&part| !parts[part].is_empty()) {
+            for first in (0..second).filter(|&part| !parts[part].is_empty()) {
+                offer(&|other| {
+                    [first, second].into_iter().for_each(|it| _ = other.part(it).remove(0))
+                });
+            }
+        }
         simpler
     }
 

@@ -35,6 +35,7 @@ compile_error!("strandline runs on 64-bit Linux, macOS and Windows, on x86-64 or
 mod address;
 mod dispatch;
 mod event;
+pub(crate) mod fiber;
 mod file_lock;
 pub mod fs;
 mod options;

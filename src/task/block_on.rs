@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::task::{Context, Poll, Wake, Waker};
 
 use super::owner::Owner;
+use crate::explore::Waking;
 use crate::io::{IoContext, WorkGuard};
 use crate::sync::Arc;
 
@@ -42,6 +43,7 @@ struct Interrupt(IoContext);
 impl Wake for Interrupt {
     /// The stop waits its turn in the queue, so a future that keeps waking itself starves no task.
     fn wake(self: Arc<Self>) {
+        let _waking = Waking::begin();
         self.0.clone().post(move || self.0.stop());
     }
 }

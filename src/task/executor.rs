@@ -10,6 +10,7 @@ use std::task::{Context, Wake, Waker};
 
 use super::inline;
 use super::owner::{Owned, Owner};
+use crate::explore::Waking;
 use crate::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 use crate::sync::{Arc, Mutex};
 
@@ -38,6 +39,7 @@ impl Wake for Task {
     /// Sees to it that a poll begins after this call. It never polls, and never drops the future.
     /// Wake-ups that come before a poll share it.
     fn wake(self: Arc<Self>) {
+        let _waking = Waking::begin(); // Only the explorer needs to know.
         if self.state.fetch_or(WOKEN, AcqRel) & (WOKEN | RUNNING) == 0 {
             self.schedule();
         }

@@ -88,7 +88,7 @@ pub struct SystemCalls;
 
 impl Simulator for SystemCalls {
     fn runs_this_thread(&self) -> bool {
-        directed::director().is_some()
+        directed::is_directed()
     }
 
     fn watch_signal(&self, callback: &OnSignal) {

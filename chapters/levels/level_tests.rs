@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Board, Ending, Level, watch};
-use crate::explore::atomic::{AtomicU32, Ordering::SeqCst};
-use crate::explore::{Explorer, thread};
+use strandline::explore::atomic::{AtomicU32, Ordering::SeqCst};
+use strandline::explore::level::{Board, Ending, watch};
+use strandline::explore::{Explorer, thread};
+
+use crate::board::{every_schedule, shortest_failure};
+use crate::page::Level;
 
 /// Two threads, each with a counter of its own and one that they share.
 fn two_threads(body: fn(&AtomicU32, &AtomicU32)) {
@@ -30,7 +33,7 @@ fn sound(own: &AtomicU32, shared: &AtomicU32) {
 }
 
 fn board(body: fn(&AtomicU32, &AtomicU32)) -> Board {
-    Explorer::new().board(move || two_threads(body))
+    every_schedule(&Explorer::new(), move || two_threads(body))
 }
 
 /// How many ways lead from `at` to a pass, and how many to a failure.
@@ -61,7 +64,7 @@ fn orders_that_differ_only_in_independent_steps_share_their_positions() {
 #[test]
 fn a_position_shows_the_watched_values() {
     let board = board(racy);
-    let (moves, _) = board.shortest_failure().unwrap();
+    let (moves, _) = shortest_failure(&board).unwrap();
     let shared = moves.iter().map(|it| &*board.positions[it.to].values[0].1);
     assert_eq!(shared.collect::<Vec<_>>(), ["0", "0", "1", "1"]);
 }

@@ -7,9 +7,12 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use super::board::{Actor, Board, Ending, Move, Position, Step};
-use crate::explore::trace::Place;
-use crate::json::quoted;
+use strandline::explore::level::{Actor, Board, Ending, Move, Position, Step};
+use strandline::json::quoted;
+
+use crate::board::shortest_failure;
+
+type Place = &'static std::panic::Location<'static>;
 
 /// The version of the data, which `viewer.js` checks.
 const VERSION: u32 = 1;
@@ -39,10 +42,10 @@ impl Level {
     /// If the broken program cannot fail, or the mended one can.
     pub fn html_and_markdown(&self) -> Result<[String; 2], String> {
         let (broken, mended) = ((self.broken)(), (self.mended)());
-        if !broken.can_fail() {
+        if shortest_failure(&broken).is_none() {
             return Err("the broken program cannot fail".into());
         }
-        if let Some((_, message)) = mended.shortest_failure() {
+        if let Some((_, message)) = shortest_failure(&mended) {
             return Err(format!("the mended program can fail: {message}"));
         }
         let (role, title, goal) = (escape(self.role), escape(self.title), prose(self.goal));
@@ -69,24 +72,6 @@ impl Level {
     }
 }
 
-/// A whole page that needs no other file, for the schedule that a test failed on.
-pub fn schedule_page(board: &Board, test: &str) -> String {
-    let introduction = format!(
-        "<p class=\"level-title\"><span>A failing schedule</span> {}</p>\n\
-         <p>Step through it, and look for the moment at which one thread acts on something that \
-         another has changed. L is a lock, C a condition variable and A an atomic.</p>",
-        escape(test)
-    );
-    format!(
-        "<!DOCTYPE html>\n<html lang=\"en\" class=\"level-page\">\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>A failing schedule</title>\n<style>{}</style>\n{}<script>{}</script>\n</html>\n",
-        include_str!("viewer.css"),
-        section(&introduction, &[board], ""),
-        include_str!("viewer.js"),
-    )
-}
-
 fn section(before: &str, boards: &[&Board], after: &str) -> String {
     let mut sources = Sources::default();
     let table = table(boards[0], &mut sources);
@@ -100,7 +85,7 @@ fn section(before: &str, boards: &[&Board], after: &str) -> String {
 
 /// The shortest failing run: who does what in which line of code, and the failure's message.
 fn rows<'a>(board: &'a Board, sources: &mut Sources) -> (Vec<[String; 3]>, &'a str) {
-    let (moves, message) = board.shortest_failure().unwrap_or_default();
+    let (moves, message) = shortest_failure(board).unwrap_or_default();
     let row = |step: &Step| {
         let code = step.place.and_then(|place| sources.line(place)).unwrap_or_default();
         [&board.actors[step.actor], &step.text, code.trim()].map(str::to_owned)
