@@ -234,6 +234,36 @@ test("a level is played from the keyboard, with undo and reset", async () => {
   assert.equal(await game.locator(".level-log li").count(), 0);
 });
 
+test("a win on a phone is in view, even if the last button was at the foot of the screen", async () => {
+  const { page } = await visit("ch01_queue.html", PHONE);
+  const game = level(page, "The bell in the gap");
+  for (const key of "12211") {
+    const button = game.locator(`[data-key="${key}"]`);
+    await button.evaluate((it) => it.scrollIntoView({ block: "end" }));
+    await button.tap();
+  }
+  assert.match(await verdict(game), /You broke it/);
+  const { y, height } = await game.getByRole("status").boundingBox();
+  assert.ok(y >= 0 && y + height <= PHONE.viewport.height, `${y} + ${height}`);
+});
+
+test("an arrow key turns the page, but not from inside a level", async () => {
+  const { page } = await visit("ch01_queue.html");
+  await page.evaluate(() => {
+    window.leaving = [];
+    window.navigation.addEventListener("navigate", (event) => {
+      window.leaving.push(event.destination.url.split("/").at(-1));
+      event.preventDefault();
+    });
+  });
+  await level(page, "The bell in the gap").getByRole("button", { name: "waiter: Step" }).click();
+  for (const key of ["ArrowLeft", "ArrowRight"]) await page.keyboard.press(key);
+  assert.deepEqual(await page.evaluate(() => window.leaving), []);
+  await page.locator("main h1").first().evaluate((heading) => heading.querySelector("a").focus());
+  await page.keyboard.press("ArrowRight");
+  assert.deepEqual(await page.evaluate(() => window.leaving), ["ch02_explorer.html"]);
+});
+
 test('"Show me" wins every level, and finds nothing in any mended program', async () => {
   const { page, errors } = await visit("print.html");
   const press = (key) => page.$$eval(`.level [data-key=${key}]`, (all) => all.forEach((it) => it.click()));

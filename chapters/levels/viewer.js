@@ -125,6 +125,11 @@ class Viewer {
     clearTimeout(this.timer);
     this.played = played;
     this.draw();
+    // "Show me" may end after the reader has scrolled away, and must not pull them back.
+    const { top, bottom } = this.section.getBoundingClientRect();
+    if (this.position.moves.length === 0 && top < innerHeight && bottom > 0) {
+      this.verdict.scrollIntoView({ block: "nearest" });
+    }
   }
 
   /** @param {Board} board */
@@ -149,6 +154,8 @@ class Viewer {
   /** @param {KeyboardEvent} event */
   onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
+    // The book would turn the page, and the game would be lost.
+    if (event.key.startsWith("Arrow")) event.stopPropagation();
     const buttons = [...this.section.querySelectorAll("button")];
     const button = buttons.find((it) => it.dataset.key === event.key.toLowerCase());
     if (!button) return;
