@@ -2,6 +2,7 @@
 
 use super::shrink::shrink;
 use super::{self as sim, Simulation};
+use crate::contract::{generate, promise};
 
 /// Shrinks the numbers below `length`, and counts the tries.
 fn shrunk(length: u32, fails: impl Fn(&[u32]) -> bool) -> (Vec<u32>, usize) {
@@ -17,6 +18,28 @@ fn shrunk(length: u32, fails: impl Fn(&[u32]) -> bool) -> (Vec<u32>, usize) {
 
 fn has_all(items: &[u32], needed: &[u32]) -> bool {
     needed.iter().all(|item| items.contains(item))
+}
+
+#[test]
+fn generated_lists_are_shrunk_until_every_item_is_needed() {
+    generate(300, |case| {
+        // Any lists at all may fail, so leaving out an item can make another needless, or needed.
+        let length = case.below(6) as u32;
+        let failing: Vec<bool> = (0..1 << length).map(|_| case.one_in(2)).collect();
+        let set = |items: &[u32]| items.iter().map(|item| 1 << item).sum::<usize>();
+        let fails = |set: usize| set == failing.len() - 1 || failing[set];
+        let sets: Vec<String> =
+            (0..failing.len()).filter(|&it| fails(it)).map(|it| format!("{it:05b}")).collect();
+        case.note(format_args!(
+            "of 0..{length}, these sets fail, with item 0 as the last bit: {sets:?}"
+        ));
+        let (kept, _) = shrunk(length, |items| fails(set(items)));
+        promise!(
+            fails(set(&kept)) && kept.iter().all(|item| !fails(set(&kept) - (1 << item))),
+            "Returns some of `items`, in their order, that still fail, and that stop failing if any \
+             single one of them is left out. `items` is known to fail, and `fails` tries another list."
+        );
+    });
 }
 
 #[test]
@@ -42,6 +65,8 @@ fn an_item_that_only_another_needed_goes_too() {
     }
 }
 
+/// Each try is a whole simulated run. So where only a few items matter, the number of tries
+/// must grow with the logarithm of the list's length, not with the length.
 #[test]
 fn two_among_a_thousand_are_found_in_few_tries() {
     let (kept, tries) = shrunk(1000, |items| has_all(items, &[17, 803]));

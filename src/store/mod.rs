@@ -50,4 +50,6 @@ mod test_wal;
 #[rustfmt::skip]
 mod test_wal;
 #[cfg(test)]
+mod wal_generated_tests;
+#[cfg(test)]
 mod wal_tests;

@@ -63,6 +63,7 @@ mod appending {
         });
     }
 
+    /// A record over `MAX_RECORD` is `StoreError::TooLarge` and takes no number.
     #[test]
     fn a_record_over_the_limit_is_refused_and_costs_no_number() {
         let folder = Scratch::new();
@@ -106,6 +107,7 @@ mod appending {
 mod group_commit {
     use super::*;
 
+    /// Adds a record in memory only, and returns its sequence number.
     #[test]
     fn staged_records_stay_in_memory_and_then_share_one_sync() {
         alone(|| {
@@ -116,6 +118,15 @@ mod group_commit {
             assert_eq!(durable_log()[FILE_HEADER..], batch_of(&["a", "b", "c"]));
             wal.commit().unwrap();
             assert_eq!(syncs(), 1, "three records and an empty commit need one sync");
+        });
+    }
+
+    /// The next `commit` or `append` writes it; a drop does not.
+    #[test]
+    fn a_drop_writes_nothing() {
+        alone(|| {
+            fresh().stage(b"ada").unwrap();
+            assert_eq!(fs::read(LOG).unwrap().len(), FILE_HEADER);
         });
     }
 
@@ -143,6 +154,7 @@ mod group_commit {
         });
     }
 
+    /// One append and one sync serve all that is staged, and no lock is held during either.
     #[test]
     fn staging_does_not_wait_for_a_sync_in_progress() {
         check(1, 50, || {
@@ -158,6 +170,7 @@ mod group_commit {
         });
     }
 
+    /// That is the answer for every record that was not durable by then, and for no other.
     #[test]
     fn a_failure_reaches_every_waiter_but_takes_back_no_durable_record() {
         explore(|| {
@@ -240,6 +253,8 @@ mod recovering {
     }
     // ANCHOR_END: every_cut
 
+    /// That is `Damaged`, at the offset where the bad record starts. A log that the scan refuses is
+    /// not touched.
     #[test]
     fn any_flipped_bit_is_refused_or_if_in_the_last_record_cut_off() {
         alone(|| {
@@ -264,6 +279,7 @@ mod recovering {
         });
     }
 
+    /// Finds the intact records at the start of `log`. What follows them must be a torn tail.
     #[test]
     fn zeros_or_a_garbage_length_at_the_end_are_a_torn_tail() {
         alone(|| {
@@ -297,6 +313,9 @@ mod recovering {
         assert!(report.faults(Fault::TornWrite) > 10, "{report}");
     }
 
+    /// It is not one if an intact record header starts at any offset past the first bad record,
+    /// unless `format::is_torn_batch(&log, range_of_the_bad_record)` says that a power cut explains
+    /// this.
     #[test]
     fn a_hole_before_a_later_batch_or_a_flipped_bit_within_the_last_is_damage() {
         alone(|| {
@@ -308,6 +327,8 @@ mod recovering {
         });
     }
 
+    /// A bad record is as long as its header says, or if that cannot be believed, as long as a
+    /// header.
     #[test]
     fn a_record_inside_a_torn_payload_is_only_payload() {
         alone(|| {
@@ -316,6 +337,8 @@ mod recovering {
         });
     }
 
+    /// Scans `log`, the contents of `file`, and leaves the file durable and ending just after its
+    /// last intact record, torn or not.
     #[test]
     fn what_a_killed_process_left_unsynced_is_synced_before_it_is_reported() {
         alone(|| {
@@ -415,6 +438,9 @@ mod compacting {
         });
     }
 
+    /// If it fails, the log has failed, as after a write. A crash leaves the old log or the new
+    /// one. And of `commit`: If they all are, it does not touch the disk, and succeeds even on a
+    /// log that has failed since.
     #[test]
     fn a_failed_compaction_keeps_the_old_log_and_stops_the_writes() {
         alone(|| {
@@ -423,6 +449,10 @@ mod compacting {
             inject(Fault::FullDisk);
             assert!(wal.compact(1).is_err());
             assert!(wal.append(b"b").is_err() && wal.compact(1).is_err());
+            assert!(
+                wal.commit().is_ok(),
+                "every record is durable, so a commit has nothing to fail at"
+            );
             assert_eq!(numbers(), [1]);
         });
     }
