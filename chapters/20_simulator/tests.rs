@@ -22,7 +22,7 @@ fn store(server: Host, note: &str) -> io::Result<String> {
 
 #[test]
 fn a_line_is_one_note() {
-    Simulation::new().depth(1).check(|| {
+    sim::check(|| {
         let server = sim::host("server", notes::serve);
         assert_eq!(store(server, "milk")?, "stored 1");
         assert_eq!(store(server, "eggs")?, "stored 2");
