@@ -187,8 +187,17 @@ pub(crate) trait Director: Any + Send + Sync {
     /// Picks one of two or more `options`. The default is 0.
     fn choose(&self, options: usize) -> usize;
 
-    /// Learns which thread would have run, had the last answer been 0, and where it stands.
-    fn preempted(&self, _name: Option<&str>, _group: usize, _place: Place, _now: Duration) {}
+    /// Learns which thread would have run, had the last answer been 0, and where it stands. If it
+    /// is the caller, so is this stack its own.
+    fn preempted(
+        &self,
+        _name: Option<&str>,
+        _group: usize,
+        _place: Place,
+        _is_caller: bool,
+        _now: Duration,
+    ) {
+    }
 
     /// Learns of a call of [`sometimes`](super::sometimes).
     fn sometimes(&self, _label: &'static str, _is_so: bool) {}

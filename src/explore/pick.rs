@@ -19,6 +19,9 @@ const DIRECTED_TIME_SLICE: usize = 20_000;
 /// After this many spins with nobody else to run, the spinners must be waiting for time to pass.
 const SPINS_PER_TICK: usize = 32;
 
+/// The same for a directed run, in which a spin may be a whole time slice.
+const DIRECTED_SPINS: usize = 16;
+
 /// How many steps a cancelled thread has to itself before the next one is cancelled too.
 const STEPS_TO_UNWIND: usize = 5_000;
 
@@ -64,14 +67,22 @@ impl World {
         }
         if let Some(next) = self.unplayed_thread().or_else(|| self.thread_for_waker()) {
             self.begin_event(next);
-            return Some(self.switch_to(next));
+            // A waker is no fresh start for a time slice.
+            return Some(if next == self.running && self.director.is_some() {
+                next
+            } else {
+                self.switch_to(next)
+            });
         }
         let me = self.running;
         if self.has_used_its_slice() && self.me().wait == Wait::Nothing {
             self.me().wait = Wait::Others;
             self.retries += 1;
         }
-        let mut carry_on = self.me().wait != Wait::Others && self.can_run(me);
+        // A server's loop may do nothing but take locks, and must give way all the same.
+        self.me().is_out_of_time =
+            self.director.is_some() && self.has_used_its_slice() && self.can_run(me);
+        let mut carry_on = !self.me().gives_way() && self.can_run(me);
         if std::mem::take(&mut self.me().starting) && carry_on && !self.rules.fine_steps {
             // To stop a thread before its first operation is the same as not to have started it.
             return Some(me);
@@ -128,7 +139,8 @@ impl World {
     }
 
     fn has_used_its_slice(&self) -> bool {
-        let slice = if self.director.is_some() { DIRECTED_TIME_SLICE } else { TIME_SLICE };
+        let is_at_work = self.director.is_some() && self.spins < DIRECTED_SPINS;
+        let slice = if is_at_work { DIRECTED_TIME_SLICE } else { TIME_SLICE };
         self.steps - self.threads[self.running].picked_at > slice
     }
 
@@ -143,9 +155,10 @@ impl World {
             if carry_on && thread == self.running || !self.can_run(thread) {
                 continue;
             }
-            match self.threads[thread].wait {
-                Wait::Others => yielded.push(thread),
-                _ => self.options.push(thread),
+            if self.threads[thread].gives_way() {
+                yielded.push(thread)
+            } else {
+                self.options.push(thread)
             }
         }
         // In a server, an effect passes through many threads. One preemption must be enough to keep a
@@ -171,14 +184,28 @@ impl World {
             self.log(Op::Preempted);
             self.me().is_delayed = self.director.is_some();
         }
-        if self.threads[self.options[0]].wait == Wait::Others {
+        if self.threads[self.options[0]].gives_way() {
             self.spins += 1;
-            if self.spins.is_multiple_of(SPINS_PER_TICK) {
+            if self.director.is_some() {
+                self.creep();
+            } else if self.spins.is_multiple_of(SPINS_PER_TICK) {
                 let later = self.clock.saturating_add(Duration::from_secs(1));
                 self.pass_time(self.next_deadline().unwrap_or(later));
             }
         }
         self.switch_to(next)
+    }
+
+    /// Lets a little time pass for the spinners of a directed run. They may be watching for a timer
+    /// of their own, so the clock must not jump: it moves by a 64th of the time that they have spun.
+    fn creep(&mut self) {
+        if self.spins <= DIRECTED_SPINS {
+            self.spinning_since = self.clock;
+            return;
+        }
+        let step = ((self.clock - self.spinning_since) / 64).max(Duration::from_millis(1));
+        let later = self.clock.saturating_add(step);
+        self.pass_time(self.next_deadline().map_or(later, |deadline| deadline.min(later)));
     }
 
     /// Whether spinning has moved the clock, which no footprint tells of.
@@ -194,6 +221,10 @@ impl World {
 
     /// Lets time pass while nobody has work, in which stores arrive and ended threads go.
     fn idle_until(&mut self, time: Duration) {
+        if self.director.is_some() {
+            // The spin is over, but the next is recognised sooner.
+            self.spins = self.spins.min(DIRECTED_SPINS - 2);
+        }
         self.begin_event(CLOCK);
         self.pass_time(time);
     }

@@ -68,6 +68,7 @@ impl World {
                         passed.name.as_deref(),
                         passed.group,
                         passed.place,
+                        options[0] == self.running,
                         self.clock,
                     );
                 }

@@ -59,11 +59,18 @@ pub(super) struct ThreadState {
     pub cancelled: bool,
     /// Whether a director has preempted it, and it has not run since.
     pub is_delayed: bool,
+    /// Whether, in a directed run, it had used up its time slice when it last paused.
+    pub is_out_of_time: bool,
     /// The step at which it was last picked in place of another thread.
     pub picked_at: usize,
 }
 
 impl ThreadState {
+    /// Whether it lets the others go first.
+    pub fn gives_way(&self) -> bool {
+        self.wait == Wait::Others || self.is_out_of_time
+    }
+
     /// A thread that was spawned at `place`, in the fine step `spawn`.
     pub fn new(name: Option<String>, group: usize, place: Place, spawn: Option<usize>) -> Self {
         Self {
@@ -84,6 +91,7 @@ impl ThreadState {
             gone: false,
             cancelled: false,
             is_delayed: false,
+            is_out_of_time: false,
             picked_at: 0,
         }
     }

@@ -120,6 +120,8 @@ pub(super) struct World {
     max_steps: usize,
     /// How often a thread was picked while all that could run had yielded.
     pub spins: usize,
+    /// When the spinners of a directed run began to move the clock.
+    pub spinning_since: Duration,
     /// The step at which a thread was last cancelled.
     pub cancelled_at: usize,
     /// Scratch space for `pick`.
@@ -155,6 +157,7 @@ impl World {
             steps: 0,
             max_steps,
             spins: 0,
+            spinning_since: Duration::ZERO,
             cancelled_at: 0,
             options: Vec::new(),
         }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use super::Fault;
 use super::entry::{Entry, EntryKind, is_in_std};
-use super::plan::{Chooser, Plan, Topic};
+use super::plan::{Answers, Plan, THREAD, detours};
 use super::run::{Run, Runner};
 use crate::explore::level::{Actor, Board, Ending, Move, Position, Step};
 
@@ -23,7 +23,7 @@ struct Builder<'a> {
 /// Every run with at most `depth` faults.
 pub(super) fn every_run(runner: &Runner, faults: &[Fault], depth: usize) -> Board {
     let mut builder = Builder { runner, faults, depth, board: Board::default() };
-    let calm = runner.run(Chooser::following(&Plan::default(), faults));
+    let calm = runner.run(Answers::following(&Plan::default(), faults));
     builder.board.actors = calm.hosts.clone();
     // Before the first chance of a fault there is nothing to decide.
     let first = builder.children(&calm).into_keys().next().unwrap_or_default();
@@ -69,13 +69,13 @@ impl Builder<'_> {
     /// The runs with one more fault than `run`, by the row at which they part from it.
     fn children(&self, run: &Run) -> BTreeMap<usize, Vec<Run>> {
         let mut children: BTreeMap<usize, Vec<Run>> = BTreeMap::new();
-        for &(question, options) in &run.open_questions {
-            if question.0 == Topic::Thread || run.plan.0.len() >= self.depth {
+        for question in &run.open_questions {
+            if question.topic == THREAD || run.plan.0.len() >= self.depth {
                 continue;
             }
-            for answer in 1..options {
-                let plan = Plan([&run.plan.0[..], &[(question, answer)]].concat());
-                let child = self.runner.run(Chooser::following(&plan, self.faults));
+            for answer in detours(question) {
+                let plan = Plan([&run.plan.0[..], &[answer]].concat());
+                let child = self.runner.run(Answers::following(&plan, self.faults));
                 let rows = run.log.iter().zip(&child.log);
                 let shared = rows.take_while(|(ours, theirs)| step(ours) == step(theirs)).count();
                 // Two answers can come to the same, as half of three bytes and one of them do.

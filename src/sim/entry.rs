@@ -31,7 +31,6 @@ pub enum EntryKind {
     /// Something sent to this host.
     To(usize),
     Fault(Fault),
-    #[expect(dead_code)]
     Preemption,
     /// The program's own words, which may hold a path as this system spells it.
     Note,
@@ -83,7 +82,9 @@ impl Entry {
         let Some((file, line)) = frames.find(|(file, _)| is_users(file)).or(own) else {
             return String::new();
         };
-        format!("{}:{line}", file.rsplit(['/', '\\']).next().unwrap_or_default())
+        // The engine has many a `mod.rs`, so its files go by their paths.
+        let (start, file) = (if is_users(&file) { "/" } else { "src/" }, file.replace('\\', "/"));
+        format!("{}:{line}", file.rsplit(start).next().unwrap_or_default())
     }
 }
 

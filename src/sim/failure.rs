@@ -6,7 +6,7 @@ use std::fmt;
 
 use super::entry::{Entry, seconds};
 use super::html::{self, REPLAY_VARIABLE};
-use super::plan::Topic;
+use super::plan::THREAD;
 use super::run::Run;
 use super::{Fault, Report};
 
@@ -70,8 +70,7 @@ impl Failure {
 
     /// The faults that were injected into the run, in their order.
     pub fn faults(&self) -> Vec<Fault> {
-        let fault = |topic| if let Topic::Fault(fault) = topic { Some(fault) } else { None };
-        self.0.run.plan.0.iter().filter_map(|((topic, _), _)| fault(*topic)).collect()
+        self.0.run.plan.0.iter().filter_map(|detour| Fault::of(detour.topic)).collect()
     }
 
     /// The runs up to the first that failed, which is included.
@@ -92,7 +91,7 @@ impl Failure {
             _ => format!("{count} {noun}s"),
         };
         let faults = counted(self.faults().len(), "injected fault");
-        let preemptions = counted(self.0.run.plan.count(Topic::Thread), "preemption");
+        let preemptions = counted(self.0.run.plan.count(THREAD), "preemption");
         let (runs, cause) = (self.report().runs(), format!("{faults} and {preemptions}"));
         match self.0.origin {
             Origin::Search => format!("found on run {runs}, with {cause}"),

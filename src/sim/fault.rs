@@ -112,6 +112,14 @@ impl Fault {
         }
     }
 
+    pub(crate) fn topic(self) -> char {
+        self.traits().1
+    }
+
+    pub(crate) fn of(topic: char) -> Option<Self> {
+        Self::ALL.iter().copied().find(|fault| fault.topic() == topic)
+    }
+
     /// Whether a correct program behaves the same with it.
     pub(crate) fn is_harmless(self) -> bool {
         self <= Self::TornWrite

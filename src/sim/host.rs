@@ -13,7 +13,7 @@ use super::entry::{EntryKind, Place};
 use super::kernel::Kernel;
 use super::kernel::state::ip_of;
 use super::kernel::system::{system, with_kernel};
-use super::plan::Topic;
+use super::plan::SCENARIO;
 use crate::explore::{self, directed, thread};
 
 /// Starts a machine that runs `program`, and returns once that is waiting for something.
@@ -66,7 +66,7 @@ pub fn now() -> Duration {
 /// counts any but 0 as a fault. Shrinking prefers 0, so let that be the plainest case.
 #[track_caller]
 pub fn choose(options: usize) -> usize {
-    system().chooser().choose(Topic::Scenario, options)
+    system().answers().choose(SCENARIO, options)
 }
 
 /// Whether `fault` has struck anywhere in this run. Use it to excuse an error only when there is a

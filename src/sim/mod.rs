@@ -107,6 +107,7 @@ mod shrink_tests;
 mod simulation_tests;
 
 pub use crate::explore::thread::sleep;
+pub use crate::explore::{Coverage, sometimes};
 pub use crate::sys::simulated::wall_clock;
 pub use failure::Failure;
 pub use fault::Fault;

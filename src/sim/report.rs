@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::Fault;
 use super::entry::EntryKind;
 use super::run::Run;
+use crate::explore::Coverage;
 
 /// What the runs of a simulation add up to.
 ///
@@ -77,9 +78,20 @@ impl Report {
         self.digest
     }
 
-    /// Whether this was a search that made every run within its bounds. A fault may lie beyond them.
+    /// Whether the runs are all that the faults and the threads allow, all within the bounds of a
+    /// search, or a sample.
+    pub fn coverage(&self) -> Coverage {
+        match self.search {
+            Some(Extent { first_gap: None, is_cut_short: false, .. }) => Coverage::Complete,
+            Some(Extent { first_gap: None, .. }) => Coverage::WithinBound,
+            _ => Coverage::Sample,
+        }
+    }
+
+    /// Whether the [`coverage`](Self::coverage) is at least [`Coverage::WithinBound`]. So this can
+    /// be true of a program whose bug lies past the bound.
     pub fn is_exhaustive(&self) -> bool {
-        self.search.is_some_and(|search| search.first_gap.is_none())
+        self.coverage() >= Coverage::WithinBound
     }
 }
 

@@ -15,7 +15,8 @@ use super::entry::{Entry, mix};
 use super::host;
 use super::kernel::state::Program;
 use super::kernel::system::System;
-use super::plan::{Chooser, Plan, Question};
+use super::plan::{Answers, Plan};
+use crate::explore::chooser::Decision;
 use crate::explore::directed;
 
 /// The record of a run.
@@ -25,7 +26,7 @@ pub(super) struct Run {
     /// Replays it.
     pub plan: Plan,
     /// Where one more fault or preemption could follow those of the plan.
-    pub open_questions: Vec<(Question, usize)>,
+    pub open_questions: Vec<Decision>,
     pub hosts: Vec<String>,
     pub log: Vec<Entry>,
     /// What the threads that were blocked at the time limit waited for.
@@ -33,6 +34,10 @@ pub(super) struct Run {
     pub time: Duration,
     /// A hash of its decisions and of all that happened.
     pub digest: u64,
+    /// A hash of the questions that it asked.
+    pub history: u64,
+    /// Whether each label of `sometimes` held.
+    pub marks: BTreeMap<&'static str, bool>,
 }
 
 /// A scenario and its limits.
@@ -43,22 +48,22 @@ pub(super) struct Runner {
 }
 
 impl Runner {
-    /// Makes a run for each chooser, on every core, up to the first that fails. It gives them to
+    /// Makes a run for each of `all_answers`, on every core, up to the first that fails. It gives them to
     /// `observe` in their order, so the number of cores makes no difference.
     pub fn first_failure(
         &self,
-        choosers: impl Iterator<Item = Chooser> + Send,
+        all_answers: impl Iterator<Item = Answers> + Send,
         observe: impl FnMut(Run) + Send,
     ) -> Option<Run> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        let workers = cores.min(choosers.size_hint().0);
-        let choosers = Mutex::new(Some(choosers.enumerate()));
+        let workers = cores.min(all_answers.size_hint().0);
+        let all_answers = Mutex::new(Some(all_answers.enumerate()));
         let results = Mutex::new((0, BTreeMap::<usize, Run>::new(), observe, None));
         let work = || {
-            let next = || choosers.lock().unwrap().as_mut()?.next();
-            while let Some((number, chooser)) = next() {
-                let run = self.run(chooser);
-                choosers.lock().unwrap().take_if(|_| run.failure.is_some());
+            let next = || all_answers.lock().unwrap().as_mut()?.next();
+            while let Some((number, answers)) = next() {
+                let run = self.run(answers);
+                all_answers.lock().unwrap().take_if(|_| run.failure.is_some());
                 let (observed, early, observe, failed) = &mut *results.lock().unwrap();
                 early.insert(number, run);
                 while let Some(run) = early.remove(observed).filter(|_| failed.is_none()) {
@@ -75,13 +80,13 @@ impl Runner {
         results.into_inner().unwrap().3
     }
 
-    pub fn run(&self, chooser: Chooser) -> Run {
-        self.run_on(System::new(chooser, None))
+    pub fn run(&self, answers: Answers) -> Run {
+        self.run_on(System::new(answers, None))
     }
 
     /// Makes `run` again, for its story.
     pub fn tell(&self, run: &Run, faults: &[Fault]) -> Run {
-        self.run_on(System::new(Chooser::following(&run.plan, faults), Some(run.log.len())))
+        self.run_on(System::new(Answers::following(&run.plan, faults), Some(run.log.len())))
     }
 
     fn run_on(&self, system: Arc<System>) -> Run {
@@ -133,12 +138,18 @@ fn supervise(system: &System, time_limit: Duration) {
 
 fn take_record(system: &System) -> Run {
     let mut kernel = system.kernel();
-    let mut chooser = system.chooser();
+    let answers = system.answers();
+    let plan = Plan(answers.chooser.taken.clone());
+    for (row, preemption) in mem::take(&mut kernel.preemptions).into_iter().rev() {
+        kernel.log.insert(row, preemption);
+    }
     Run {
         failure: None,
-        digest: mix(kernel.digest, chooser.taken.to_string().as_bytes()),
-        plan: mem::take(&mut chooser.taken),
-        open_questions: mem::take(&mut chooser.asked_since),
+        digest: mix(kernel.digest, plan.to_string().as_bytes()),
+        history: answers.chooser.decisions.last().map_or(0, |last| last.history),
+        plan,
+        open_questions: answers.open_questions().into(),
+        marks: mem::take(&mut kernel.marks),
         hosts: kernel.hosts.iter().map(|host| host.name.clone()).collect(),
         time: kernel.log.last().map_or(Duration::ZERO, |entry| entry.time),
         log: mem::take(&mut kernel.log),

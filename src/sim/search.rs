@@ -14,9 +14,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Fault;
-use super::plan::{Chooser, Plan, Question, Topic};
+use super::plan::{Answers, Plan, SCENARIO, THREAD, detours, is_harmful};
 use super::run::{Run, Runner};
 use super::shrink::shrink;
+use crate::explore::chooser::{Detour, Topic};
 
 /// The most runs that each stage of shrinking takes.
 const SHRINK_RUNS: usize = 400;
@@ -54,19 +55,18 @@ impl Search {
         while !plans.is_empty() {
             left -= plans.len();
             let (mut children, mut meant) = (Children::default(), plans.iter());
-            let choosers = plans.iter().map(|plan| Chooser::following(plan, faults));
-            searched.failed = runner.first_failure(choosers, |run| {
+            let all_answers = plans.iter().map(|plan| Answers::following(plan, faults));
+            searched.failed = runner.first_failure(all_answers, |run| {
                 if meant.next() != Some(&run.plan) {
                     // The scenario does not repeat itself, so this plan has not really been tried.
                     searched.first_gap.get_or_insert(depth);
                     return observe(run);
                 }
                 let parent = Arc::new(run.plan.clone());
-                let may_preempt = parent.count(Topic::Thread) < self.preemptions;
-                for &(question, options) in &run.open_questions {
-                    if depth < self.depth && (may_preempt || question.0 != Topic::Thread) {
-                        (1..options)
-                            .for_each(|answer| children.add(&parent, (question, answer), left));
+                let may_preempt = parent.count(THREAD) < self.preemptions;
+                for question in &run.open_questions {
+                    if depth < self.depth && (may_preempt || question.topic != THREAD) {
+                        detours(question).for_each(|answer| children.add(&parent, answer, left));
                     } else {
                         searched.is_cut_short = true;
                     }
@@ -109,12 +109,12 @@ struct Children {
 struct Child {
     number: usize,
     parent: Arc<Plan>,
-    answer: (Question, usize),
+    answer: Detour,
 }
 
 impl Children {
-    fn add(&mut self, parent: &Arc<Plan>, answer: (Question, usize), most: usize) {
-        let (count, best) = self.topics.entry(answer.0.0).or_default();
+    fn add(&mut self, parent: &Arc<Plan>, answer: Detour, most: usize) {
+        let (count, best) = self.topics.entry(answer.topic).or_default();
         // Steps of the golden ratio: however many of the lowest ranks we take, they lie evenly.
         let rank = count.wrapping_mul(0x9e37_79b9_7f4a_7c15);
         if best.len() < most || best.last_key_value().is_some_and(|(&worst, _)| rank < worst) {
@@ -130,7 +130,7 @@ impl Children {
     fn pick(self, most: usize) -> Vec<Plan> {
         let mut turns = Vec::new();
         for (topic, (_, best)) in self.topics {
-            let stride = if topic.is_harmful() || topic == Topic::Scenario { 1 } else { 4 };
+            let stride = if is_harmful(topic) || topic == SCENARIO { 1 } else { 4 };
             turns.extend((0_usize..).step_by(stride).zip(best.into_values()));
         }
         turns.sort_by_key(|&(turn, _)| turn);
@@ -138,7 +138,7 @@ impl Children {
         turns.sort_by_key(|(_, child)| child.number);
         let plan = |(_, child): (_, Child)| Plan([&child.parent.0[..], &[child.answer]].concat());
         let mut plans: Vec<Plan> = turns.into_iter().map(plan).collect();
-        plans.sort_by_key(|plan| plan.count(Topic::Thread));
+        plans.sort_by_key(|plan| plan.count(THREAD));
         plans
     }
 }
@@ -149,31 +149,56 @@ pub(super) fn simplify(runner: &Runner, faults: &[Fault], failed: Run) -> Run {
     // Dropping an answer moves the moments that the later ones name, so some stay only to keep the
     // one that matters in its place. Search afresh, among the kinds of fault that are left.
     let mut kinds = faults.to_vec();
-    kinds.retain(|&fault| failed.plan.count(Topic::Fault(fault)) > 0);
-    let root = failed.plan.only(|topic| topic == Topic::Scenario);
+    kinds.retain(|&fault| failed.plan.count(fault.topic()) > 0);
+    let root = failed.plan.only(|topic| topic == SCENARIO);
     let Some(depth) = failed.plan.0.len().checked_sub(1) else { return failed };
     let harmful: Vec<Fault> = kinds.iter().copied().filter(|f| !f.is_harmless()).collect();
     let search = Search { depth, preemptions: 0, runs: SHRINK_RUNS, reserve: 0 };
     let search = |kinds| search.run(runner, kinds, root.clone(), |_| ()).failed;
     match search(&harmful).or_else(|| search(&kinds)) {
         Some(simpler) => drop_answers(runner, faults, simpler),
-        None => failed,
+        None => with_fewer_preemptions(runner, faults, &kinds, failed),
     }
+}
+
+/// To drop a preemption changes every later choice of a thread, so that seldom works. Look for
+/// other random runs that fail, with at most these `kinds` of fault, and keep the one that shrinks best.
+fn with_fewer_preemptions(
+    runner: &Runner,
+    faults: &[Fault],
+    kinds: &[Fault],
+    mut best: Run,
+) -> Run {
+    let plain = runner.run(Answers::following(&Plan::default(), kinds)).open_questions;
+    let mut next = 0;
+    while let preemptions @ 2.. = best.plan.count(THREAD) {
+        let sample =
+            |number| Answers::sampling(number, kinds, &plain, (preemptions + 1, usize::MAX));
+        let samples = (next..SHRINK_RUNS as u64).map(sample);
+        let Some(other) = runner.first_failure(samples, |_| next += 1) else { break };
+        let other = drop_answers(runner, faults, other);
+        if other.plan.0.len() < best.plan.0.len() {
+            best = other;
+        }
+        // Shrinking is paid for from the same budget.
+        next += SHRINK_RUNS as u64 / 16;
+    }
+    best
 }
 
 /// Leaves out whole topics, and then single answers, for as long as the run still fails.
 fn drop_answers(runner: &Runner, faults: &[Fault], mut failed: Run) -> Run {
     let mut attempts = 0..SHRINK_RUNS;
     let mut fails_with = |plan: Plan, failed: &mut Run| {
-        let run = attempts.next().map(|_| runner.run(Chooser::following(&plan, faults)));
+        let run = attempts.next().map(|_| runner.run(Answers::following(&plan, faults)));
         run.filter(|run| run.failure.is_some()).map(|run| *failed = run).is_some()
     };
-    for topic in Topic::all() {
+    for topic in [THREAD].into_iter().chain(faults.iter().map(|it| it.topic())).chain([SCENARIO]) {
         if failed.plan.count(topic) > 0 {
             fails_with(failed.plan.only(|other| other != topic), &mut failed);
         }
     }
     let kept = shrink(failed.plan.0.clone(), |part| fails_with(Plan(part.into()), &mut failed));
-    let run = runner.run(Chooser::following(&Plan(kept), faults));
+    let run = runner.run(Answers::following(&Plan(kept), faults));
     if run.failure.is_some() { run } else { failed }
 }

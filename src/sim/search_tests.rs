@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use super::fault_tests::echo_host;
-use super::{self as sim, Fault, Host, Simulation, TcpStream};
+use super::{self as sim, Coverage, Fault, Host, Simulation, TcpStream};
 use crate::io::Actor;
 use crate::net::{Lines, NetworkService};
 
@@ -20,7 +20,8 @@ fn a_search_that_runs_out_says_how_deep_it_got() {
     assert_eq!(search(2, 9).to_string(), "9 runs passed: every run that there is");
     let bounded = "5 runs passed: all within the bound (depth 1; preemptions: at most 0)";
     assert_eq!(search(1, 9).to_string(), bounded);
-    assert!(search(1, 9).is_exhaustive() && !search(2, 8).is_exhaustive());
+    let coverages = [search(2, 9), search(1, 9), search(2, 8)].map(|report| report.coverage());
+    assert_eq!(coverages, [Coverage::Complete, Coverage::WithinBound, Coverage::Sample]);
     assert!(search(2, 5).to_string().contains("a sample (all to depth 1, some deeper"));
     assert!(search(2, 4).to_string().contains("a sample (all to depth 0, some deeper"));
 }
@@ -47,7 +48,7 @@ fn a_budget_that_is_too_small_reaches_the_whole_scenario_and_every_kind_of_fault
 }
 
 /// Two clients claim one seat, and the server awaits between its look and its change.
-pub(super) fn two_claims() -> io::Result<()> {
+fn two_claims() -> io::Result<()> {
     fn claim(server: Host) -> io::Result<String> {
         let mut stream = TcpStream::connect(server.addr(9000))?;
         stream.write_all(b"mine\n").and_then(|()| stream.read_line())
@@ -72,6 +73,12 @@ pub(super) fn two_claims() -> io::Result<()> {
 fn the_default_search_goes_beyond_its_bound_and_shrinks_what_it_finds_there() {
     let failure = Simulation::new().max_runs(200).run(two_claims).unwrap_err();
     assert!(failure.replay_line().matches('-').count() <= 4, "{failure}");
+
+    let story = failure.to_string();
+    let rows: Vec<&str> =
+        story.lines().filter(|row| row.contains("! PREEMPTED: thread ")).collect();
+    assert_eq!(rows.len(), failure.replay_line().matches("-t").count(), "{story}");
+    assert!(rows.iter().all(|row| row.contains(".rs:")), "{story}");
 }
 
 #[test]
@@ -113,4 +120,39 @@ fn a_scenario_that_does_not_repeat_itself_does_not_pass() {
         });
         assert!(failure.unwrap_err().message().contains("not deterministic"));
     }
+}
+
+#[test]
+fn a_case_that_no_run_reaches_fails_the_simulation() {
+    let scenario = || Ok(sim::sometimes("two sixes", sim::choose(7) + sim::choose(7) == 12));
+    let failure = Simulation::new().depth(1).run(scenario).unwrap_err();
+    assert!(failure.message().contains("two sixes") && failure.report().runs() == 13, "{failure}");
+    Simulation::new().depth(2).check(scenario);
+}
+
+#[test]
+fn time_passes_for_whoever_polls_and_not_much_too_fast() {
+    use crate::explore::{Instant, thread};
+    use crate::task::{block_on, sleep};
+    const WAIT: Duration = Duration::from_secs(5);
+
+    Simulation::new().depth(0).check(|| {
+        let start = Instant::now();
+        while start.elapsed() < WAIT {
+            thread::yield_now();
+        }
+        let service = NetworkService::builder().threads(1).start()?;
+        let (sender, ready) = std::sync::mpsc::channel();
+        service.context().spawn(async move {
+            sleep(WAIT).await;
+            sender.send(())
+        });
+        block_on(service.context().spawn(async move {
+            while ready.try_recv().is_err() {
+                sleep(Duration::ZERO).await;
+            }
+        }))?;
+        assert_eq!(start.elapsed().as_secs(), 10);
+        Ok(())
+    });
 }

@@ -2,6 +2,7 @@
 //!
 //! Invariant: budgets count runs, steps and virtual time, so every machine reaches the same verdict.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use std::{env, fs, io};
 use super::entry::Entry;
 use super::failure::{Failure, Origin};
 use super::html::REPLAY_VARIABLE;
-use super::plan::{Chooser, Plan, VERSION};
+use super::plan::{Answers, Plan};
 use super::report::Extent;
 use super::run::{Run, Runner};
 use super::search::{Search, simplify};
@@ -224,19 +225,19 @@ impl Simulation {
     ) -> Result<Option<(Run, Origin)>, Failure> {
         // The variable reaches every simulation in the process, so a misfit is no failure here.
         if let Some(line) = env::var(REPLAY_VARIABLE).ok().filter(|line| !line.trim().is_empty()) {
-            let run = runner.run(Chooser::following(&parse(&line)?, &self.faults));
+            let run = runner.run(Answers::following(&parse(&line)?, &self.faults));
             report.add(&run);
             if run.failure.is_some() {
                 return Ok(Some((run, Origin::Search)));
             }
         }
-        let mut tally = Tally { report, last: Run::default() };
+        let mut tally = Tally { report, last: Run::default(), marks: BTreeMap::new() };
         let failed = match &self.mode {
             Mode::Search => self.search(runner, &mut tally),
             Mode::Seeds(seeds) => {
-                let choosers = seeds.clone().map(|seed| Chooser::seeded(seed, &self.faults));
+                let all_answers = seeds.clone().map(|seed| Answers::seeded(seed, &self.faults));
                 let before = tally.report.runs();
-                let failed = runner.first_failure(choosers, |run| tally.add(run));
+                let failed = runner.first_failure(all_answers, |run| tally.add(run));
                 let seed = seeds.start + (tally.report.runs() - before - 1) as u64;
                 failed.map(|run| (run, Origin::Seed(seed)))
             }
@@ -270,7 +271,7 @@ impl Simulation {
         let samples = if first_gap.is_some() || is_cut_short { reserve.min(left) } else { 0 };
         let (plain, limits) =
             (plain.unwrap_or_default(), (self.preemptions.unwrap_or(usize::MAX), depth));
-        let sample = |number| Chooser::sampling(number, &self.faults, &plain, limits);
+        let sample = |number| Answers::sampling(number, &self.faults, &plain, limits);
         if let Some(failed) =
             runner.first_failure((0..samples as u64).map(sample), |run| tally.add(run))
         {
@@ -287,7 +288,7 @@ impl Simulation {
         report: &mut Report,
     ) -> Result<Option<(Run, Origin)>, Failure> {
         let plan = parse(line)?;
-        let run = runner.run(Chooser::following(&plan, &self.faults));
+        let run = runner.run(Answers::following(&plan, &self.faults));
         report.add(&run);
         if run.failure.is_none() && run.plan.0.len() != plan.0.len() {
             let why = format!(
@@ -300,11 +301,14 @@ impl Simulation {
 
     /// Says why the runs that passed prove nothing, if that is so.
     fn check_the_pass(&self, runner: &Runner, tally: &Tally<'_>) -> Option<String> {
-        let repeat = || runner.run(Chooser::following(&tally.last.plan, &self.faults));
+        if let Some((label, _)) = tally.marks.iter().find(|(_, is_so)| !**is_so) {
+            return Some(format!("never reached: sometimes({label:?}) was false in every run"));
+        }
+        let repeat = || runner.run(Answers::following(&tally.last.plan, &self.faults));
         let (first, second) = (&tally.last, repeat());
         // A static that is set up on first use takes steps in the first run alone.
-        let takes_other_steps = first.open_questions != second.open_questions
-            && second.open_questions != repeat().open_questions;
+        let takes_other_steps =
+            first.history != second.history && second.history != repeat().history;
         if (first.digest, first.time) == (second.digest, second.time)
             && !takes_other_steps
             && second.failure.is_none()
@@ -333,22 +337,19 @@ impl Simulation {
 struct Tally<'a> {
     report: &'a mut Report,
     last: Run,
+    marks: BTreeMap<&'static str, bool>,
 }
 
 impl Tally<'_> {
     fn add(&mut self, run: Run) {
         self.report.add(&run);
+        for (&label, is_so) in &run.marks {
+            *self.marks.entry(label).or_default() |= is_so;
+        }
         self.last = run;
     }
 }
 
 fn parse(line: &str) -> Result<Plan, Failure> {
-    Plan::parse(line).ok_or_else(|| {
-        let why = if line.trim().trim_matches('"').to_lowercase().split('-').next() == Some("s1") {
-            format!("it is of version s1, which replays only on the release that printed it. This one reads {VERSION}")
-        } else {
-            format!("a replay line looks like \"{VERSION}-r0.3-c12.1\"")
-        };
-        Failure::without_a_run(format!("cannot replay {line:?}: {why}"), Report::default())
-    })
+    Plan::parse(line).map_err(|why| Failure::without_a_run(why, Report::default()))
 }

@@ -40,7 +40,7 @@ use std::time::Duration;
 
 use super::Fault;
 use super::entry::{Entry, EntryKind, Place, mix};
-use super::plan::{Chooser, Topic};
+use super::plan::Answers;
 use crate::explore::directed;
 use state::{HostState, Link, PollerState, Process, Program, SocketState};
 
@@ -77,10 +77,15 @@ pub struct Kernel {
     pub digest: u64,
     /// If the run is made for its story, how many rows that will have. The log then takes more trouble.
     told: Option<usize>,
+    /// Each with the length of the log at that time. They are kept out of it, because only news in
+    /// the log is a new chance to crash.
+    pub preemptions: Vec<(usize, Entry)>,
+    /// Whether each label of `sometimes` has held.
+    pub marks: BTreeMap<&'static str, bool>,
     numbers_given: u64,
     /// Those that are due at the same time keep their order.
     timers: BTreeMap<Duration, Vec<Timer>>,
-    chooser: Arc<Mutex<Chooser>>,
+    answers: Arc<Mutex<Answers>>,
 
     // Who the kernel is at work for.
     pub process: usize,
@@ -89,9 +94,9 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    fn new(chooser: Arc<Mutex<Chooser>>, told: Option<usize>) -> Self {
+    fn new(answers: Arc<Mutex<Answers>>, told: Option<usize>) -> Self {
         // Process 0 is the first thread's, and has no host of its own.
-        Self { chooser, told, processes: vec![Process::default()], ..Self::default() }
+        Self { answers, told, processes: vec![Process::default()], ..Self::default() }
     }
 
     fn act_for(&mut self, process: usize) {
@@ -130,7 +135,8 @@ impl Kernel {
             ordered.remove(index);
             return 1;
         }
-        lock(&self.chooser).choose(Topic::Fault(fault), options)
+        let mut answers = lock(&self.answers);
+        if answers.faults.contains(&fault) { answers.choose(fault.topic(), options) } else { 0 }
     }
 
     fn strikes(&mut self, fault: Fault) -> bool {
@@ -157,7 +163,7 @@ impl Kernel {
 
     /// No fault is injected from now on.
     pub fn stop_faults(&mut self) {
-        lock(&self.chooser).faults.clear();
+        lock(&self.answers).faults.clear();
         self.hosts.iter_mut().for_each(|host| host.ordered_faults.clear());
     }
 
@@ -198,6 +204,28 @@ impl Kernel {
     fn begin_wait(&mut self, purpose: &str) {
         let wait = self.entry(EntryKind::Local, format!("still waits to {purpose}"));
         self.waits.insert(directed::me(), wait);
+    }
+
+    /// The explorer's lock is held, so this must not ask it for the time.
+    fn note_preemption(
+        &mut self,
+        name: Option<&str>,
+        process: usize,
+        place: Place,
+        is_caller: bool,
+        now: Duration,
+    ) {
+        if self.told.is_some() {
+            let thread = name.map_or("a thread".into(), |name| format!("thread {name}"));
+            let text = format!("{thread} is held back");
+            let mut entry =
+                Entry::new(now, self.processes[process].host, EntryKind::Preemption, text);
+            entry.place = Some(place);
+            if is_caller {
+                entry.capture_stack();
+            }
+            self.preemptions.push((self.log.len(), entry));
+        }
     }
 
     fn entry(&self, kind: EntryKind, text: String) -> Entry {

@@ -14,21 +14,22 @@ use std::time::{Duration, SystemTime};
 
 use super::{Kernel, lock};
 use crate::explore::{self, directed};
-use crate::sim::plan::{Chooser, Topic};
+use crate::sim::entry::Place;
+use crate::sim::plan::{Answers, THREAD};
 use crate::sys::simulated::{OnSignal, SIMULATOR, Simulator};
 
 /// All that one run's threads share.
 pub struct System {
     kernel: Mutex<Kernel>,
     /// Under a lock of its own, because the explorer asks it while the kernel is waking a thread.
-    chooser: Arc<Mutex<Chooser>>,
+    answers: Arc<Mutex<Answers>>,
 }
 
 impl System {
-    pub fn new(chooser: Chooser, told: Option<usize>) -> Arc<Self> {
+    pub fn new(answers: Answers, told: Option<usize>) -> Arc<Self> {
         SIMULATOR.get_or_init(|| &SystemCalls);
-        let chooser = Arc::new(Mutex::new(chooser));
-        Arc::new(Self { kernel: Mutex::new(Kernel::new(Arc::clone(&chooser), told)), chooser })
+        let answers = Arc::new(Mutex::new(answers));
+        Arc::new(Self { kernel: Mutex::new(Kernel::new(Arc::clone(&answers), told)), answers })
     }
 
     /// The system that the calling thread runs on.
@@ -61,14 +62,29 @@ impl System {
         lock(&self.kernel)
     }
 
-    pub fn chooser(&self) -> MutexGuard<'_, Chooser> {
-        lock(&self.chooser)
+    pub fn answers(&self) -> MutexGuard<'_, Answers> {
+        lock(&self.answers)
     }
 }
 
 impl directed::Director for System {
     fn choose(&self, options: usize) -> usize {
-        self.chooser().choose(Topic::Thread, options)
+        self.answers().choose(THREAD, options)
+    }
+
+    fn preempted(
+        &self,
+        name: Option<&str>,
+        process: usize,
+        place: Place,
+        is_caller: bool,
+        now: Duration,
+    ) {
+        self.kernel().note_preemption(name, process, place, is_caller, now);
+    }
+
+    fn sometimes(&self, label: &'static str, is_so: bool) {
+        *self.kernel().marks.entry(label).or_default() |= is_so;
     }
 }
 
