@@ -60,6 +60,17 @@ fn the_alternate_form_leaves_no_step_out() {
 }
 
 #[test]
+fn the_page_has_each_step_with_its_line_and_keeps_text_as_text() {
+    let failure = Explorer::new().run(|| panic!("{:?}", [step("<b>"), step("two")])).unwrap_err();
+    let page = failure.page("<i>");
+    assert_eq!(page.matches("type=radio").count(), 3);
+    assert!(
+        page.contains("<td>&lt;b&gt;<td>failure_tests.rs:") && page.contains("<code>let failure")
+    );
+    assert!(!page.contains("<b>") && !page.contains("<i>"));
+}
+
+#[test]
 fn a_threads_name_cannot_send_the_terminal_a_command() {
     let scenario = || drop(thread::Builder::new().name("\x1b[2J".into()).spawn(thread::park));
     assert!(!Explorer::new().run(scenario).unwrap_err().to_string().contains('\x1b'));

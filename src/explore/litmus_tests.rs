@@ -8,8 +8,7 @@ use std::sync::{Arc, mpsc};
 
 use super::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 use super::atomic::{AtomicU32, fence};
-use super::cell::UnsafeCell;
-use super::{Explorer, FailureKind, thread};
+use super::{Coverage, Explorer, thread};
 
 /// What one thread does with the atomics `x` and `y`, which start at 0. It returns what it loaded.
 type Part = fn(&AtomicU32, &AtomicU32, Orderings) -> Vec<u32>;
@@ -24,7 +23,7 @@ const SEQ_CST: Orderings = (SeqCst, SeqCst);
 /// Every outcome, each as the digits that the parts loaded, in the order of the parts.
 fn outcomes(orderings: Orderings, parts: &[Part]) -> Vec<String> {
     let ((found, all), parts) = (mpsc::channel(), parts.to_vec());
-    let report = Explorer::new().check(move || {
+    let report = Explorer::new().preemptions(usize::MAX).check(move || {
         let atomics = Arc::new([AtomicU32::new(0), AtomicU32::new(0)]);
         let start = |&part: &Part| {
             let atomics = Arc::clone(&atomics);
@@ -35,7 +34,7 @@ fn outcomes(orderings: Orderings, parts: &[Part]) -> Vec<String> {
         loaded.extend(others.into_iter().flat_map(|other| other.join().unwrap()));
         found.send(loaded.iter().map(u32::to_string).collect::<String>()).unwrap();
     });
-    assert!(report.is_exhaustive(), "{report}");
+    assert_eq!(report.coverage(), Coverage::Complete);
     BTreeSet::from_iter(all.try_iter()).into_iter().collect()
 }
 
@@ -123,6 +122,23 @@ fn two_readers_may_disagree_on_which_store_came_first_unless_all_is_seq_cst() {
 }
 
 #[test]
+fn the_order_of_seq_cst_operations_need_not_be_that_in_which_they_ran() {
+    fn look(first: &AtomicU32, second: &AtomicU32, (fenced, load): Orderings) -> Vec<u32> {
+        let seen = first.load(load);
+        fence(fenced);
+        vec![seen, second.load(SeqCst)]
+    }
+    let parts: &[Part] = &[
+        look,
+        |x, y, orderings| look(y, x, orderings),
+        |x, _, _| (x.store(1, SeqCst), vec![]).1,
+        |_, y, _| (y.store(1, SeqCst), vec![]).1,
+    ];
+    let disagree = |orderings| outcomes(orderings, parts).contains(&"1010".into());
+    assert_eq!([PAIRED, (Release, SeqCst), (SeqCst, Relaxed)].map(disagree), [true, false, false]);
+}
+
+#[test]
 fn coherence_keeps_a_reader_from_going_back_in_time() {
     let writer: Part = |x, _, _| {
         x.store(1, Relaxed);
@@ -189,30 +205,13 @@ fn a_stale_load_is_shown_with_its_atomic_and_replays() {
     };
     let failure = Explorer::new().run(scenario).unwrap_err();
     assert!(failure.to_string().contains("load A1 = 0 (stale: misses 1)"), "{failure}");
+    let explained = failure.to_string().replace(char::is_numeric, "");
+    let expected =
+        "thread 's Relaxed load of A (litmus_tests.rs:) misses main's Relaxed store of  (";
+    assert!(explained.contains(expected), "{failure}");
     // The sample of a replay line of version 2.
     assert_eq!(failure.schedule(), "v2tes-m1.1");
     let again = Explorer::new().replay(failure.schedule()).run(scenario).unwrap_err();
     assert_eq!(again.message(), failure.message());
     Explorer::new().weak_memory(false).check(scenario);
-}
-
-#[test]
-#[allow(unsafe_code)]
-fn a_cell_that_is_handed_over_with_no_release_or_no_acquire_is_a_data_race() {
-    struct Slot(UnsafeCell<u32>, AtomicU32);
-    // SAFETY: the test takes pointers to the cell, and never uses them.
-    unsafe impl Sync for Slot {}
-
-    let verdict = |(store, load): Orderings| {
-        let outcome = Explorer::new().run(move || {
-            let slot = Arc::new(Slot(UnsafeCell::new(0), AtomicU32::new(0)));
-            let theirs = Arc::clone(&slot);
-            thread::spawn(move || (theirs.1.load(load) == 1).then(|| theirs.0.get_const().addr()));
-            slot.0.get();
-            slot.1.store(1, store);
-        });
-        outcome.err().map(|failure| failure.kind())
-    };
-    let race = Some(FailureKind::DataRace);
-    assert_eq!([(Release, Relaxed), (Relaxed, Acquire), PAIRED].map(verdict), [race, race, None]);
 }

@@ -58,6 +58,16 @@ impl Store {
     fn is_known_to(&self, clock: &VectorClock) -> bool {
         self.seen_by.iter().any(|&event| clock.has(event))
     }
+
+    /// Whether a thread with `clock` [has weak news](VectorClock::has_weak_news) after `access`.
+    fn leaves_weak_news(&self, clock: &VectorClock, access: Access) -> bool {
+        let is_weak = |made: Origin| {
+            (made.order, access.order()) != (SeqCst, SeqCst) || self.released.has_weak_news
+        };
+        let reads = !matches!(access, Access::Store(_));
+        clock.has_weak_news
+            || reads && self.origin.is_some_and(is_weak) && !clock.has(self.seen_by[0])
+    }
 }
 
 /// A store that an operation may read, or write after.
@@ -215,8 +225,11 @@ impl Memory {
             // Until a thread has had news by a weaker way, another schedule gives the other order.
             let reorders = hidden || hidden_from_seq_cst && access.order() == SeqCst;
             let fits = || next.is_none() || self.fits(thread, atomic, position, access);
-            let is_allowed =
-                if reorders { now.has_weak_news && fits() } else { !self.is_reordered || fits() };
+            let is_allowed = if reorders {
+                store.leaves_weak_news(now, access) && fits()
+            } else {
+                !self.is_reordered || fits()
+            };
             if !splits_an_update && is_allowed {
                 let source = store.origin.map_or(0, |origin| origin.step);
                 let missed = next.and_then(|next| Some((next.value, next.origin?)));
@@ -278,9 +291,7 @@ impl Memory {
         let event = clocks.now.tick(thread);
         if !matches!(access, Access::Store(_)) {
             let read = &stores[position];
-            clocks.now.has_weak_news |= read.origin.is_some_and(|made| {
-                (made.order, order) != (SeqCst, SeqCst) && !clocks.now.has(read.seen_by[0])
-            });
+            clocks.now.has_weak_news = read.leaves_weak_news(&clocks.now, access);
             let learner = if acquires(order) { &mut clocks.now } else { &mut clocks.pending };
             learner.join(&read.released);
         }

@@ -108,6 +108,8 @@ mod runner;
 mod runs;
 
 #[cfg(test)]
+mod cell_tests;
+#[cfg(test)]
 mod classic_bugs_tests;
 #[cfg(test)]
 mod directed_tests;
@@ -119,6 +121,8 @@ mod failure_tests;
 mod litmus_tests;
 #[cfg(test)]
 mod reduction_tests;
+#[cfg(test)]
+mod runs_tests;
 #[cfg(test)]
 mod stand_in_tests;
 

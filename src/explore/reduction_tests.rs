@@ -45,9 +45,6 @@ struct Shared {
     unseen: sync::atomic::AtomicU32,
 }
 
-/// What each thread saw, and what was left at the end. `None` is a deadlock.
-type Outcome = Option<Vec<Vec<u32>>>;
-
 /// A program uses only a few `kinds` of operation, so that its threads often meet.
 fn generate(dice: &mut Dice, kinds: &[usize], length: usize) -> Vec<Op> {
     let one = |dice: &mut Dice| {
@@ -97,7 +94,9 @@ impl Actor {
                 Op::Add(at, order) => seen = Some(atomics[at].fetch_add(100 * name, order)),
                 Op::Exchange(at, order) => {
                     seen = Some(
-                        atomics[at].compare_exchange(0, name, order, order).unwrap_or_else(|it| it),
+                        atomics[at]
+                            .compare_exchange_weak(0, name, order, order)
+                            .unwrap_or_else(|it| it),
                     );
                 }
                 Op::Fence(order) => fence(order),
@@ -153,7 +152,8 @@ impl Actor {
     }
 }
 
-fn run(program: &[Vec<Op>]) -> Outcome {
+/// Returns what each thread saw, and what was left at the end.
+fn run(program: &[Vec<Op>]) -> Vec<Vec<u32>> {
     let (main, start) = (thread::current(), Instant::now());
     let mut me = Actor { shared: Arc::default(), name: 1, main, start, seen: Vec::new() };
     let others: Vec<_> = (2..).zip(&program[1..]).map(|(name, ops)| me.spawn(name, ops)).collect();
@@ -161,27 +161,32 @@ fn run(program: &[Vec<Op>]) -> Outcome {
     let mut seen: Vec<_> = others.into_iter().map(|other| other.join().unwrap()).collect();
     me.run(&[Op::Load(0, Relaxed), Op::Load(1, Relaxed)]);
     seen.push(me.seen);
-    Some(seen)
+    seen
 }
 
 /// Makes up to `most` runs with no reduction, and says whether one failed, or else whether those
 /// were all. If they were not, as many more are drawn at random.
 fn plain_search(runner: &mut Runner, most: usize) -> Result<bool, ()> {
     let settings = runner.settings;
-    let mut run = |strategy| {
-        let run = runner.execute(settings.world(settings.rules, Chooser::default(), strategy));
+    let mut run = |fine_steps, strategy| {
+        let run = runner.execute(settings.world(
+            Rules { fine_steps, ..settings.rules },
+            Chooser::default(),
+            strategy,
+        ));
         if run.verdict.is_none() { Ok(run.chooser.decisions) } else { Err(()) }
     };
     let mut answers = Vec::new();
     for _ in 0..most {
-        let decisions = run(Strategy::Listed(answers.clone().into_iter()))?;
+        let decisions = run(true, Strategy::Listed(answers.clone().into_iter()))?;
         answers.resize(decisions.len(), 0);
         let last = (0..answers.len()).rfind(|&at| answers[at] + 1 < decisions[at].options);
         let Some(last) = last else { return Ok(true) };
         answers.truncate(last + 1);
         answers[last] += 1;
     }
-    (0..most).try_for_each(|seed| run(Strategy::Random(Walk::new(1, seed))).map(drop))?;
+    (0..most)
+        .try_for_each(|seed| run(seed % 2 == 0, Strategy::Random(Walk::new(1, seed))).map(drop))?;
     Ok(false)
 }
 
@@ -193,7 +198,12 @@ fn compare(seed: u64, most: usize) -> bool {
     let (threads, longest) = [(2, 2), (2, 3), (2, 4), (3, 2), (3, 3), (4, 2)][dice.below(6)];
     let lengths: Vec<_> = (0..threads).map(|_| 1 + dice.below(longest)).collect();
     let program: Vec<_> = lengths.into_iter().map(|n| generate(&mut dice, &kinds, n)).collect();
-    let rules = Rules { timeouts: true, early_timeouts: dice.below(2) == 0, ..Rules::default() };
+    let rules = Rules {
+        timeouts: dice.below(8) > 0,
+        early_timeouts: dice.below(2) == 0,
+        spurious_wakeups: dice.below(4) == 0,
+        ..Rules::default()
+    };
 
     let outcomes = Arc::new(sync::Mutex::new(BTreeSet::new()));
     let (theirs, text) = (Arc::clone(&outcomes), format!("seed {seed}, {rules:?}: {program:?}"));
@@ -205,11 +215,10 @@ fn compare(seed: u64, most: usize) -> bool {
     runner::install();
     let mut runner = Runner::new(settings, scenario, Arc::default(), Arc::default());
     let reduced = runner.reduced(most);
-    if reduced.as_ref().is_ok_and(Option::is_none) {
+    if reduced.as_ref().is_ok_and(|is_capped| *is_capped != Some(false)) {
         return false;
     }
     let reached = std::mem::take(&mut *outcomes.lock().unwrap());
-    runner.settings.rules.fine_steps = true;
     let plain = plain_search(&mut runner, most);
     let all = outcomes.lock().unwrap();
     match (reduced, plain) {
@@ -226,13 +235,8 @@ fn compare(seed: u64, most: usize) -> bool {
 fn the_reduced_search_reaches_the_outcomes_of_the_plain_one() {
     let (seeds, most) =
         if std::env::var_os("STRANDLINE_FULL").is_some() { (400, 600) } else { (60, 150) };
-    let (first, seeds, most) = std::env::var("EX").map_or((0, seeds, most), |v| {
-        let n: Vec<usize> = v.split(',').map(|n| n.parse().unwrap()).collect();
-        (n[0] as u64, n[1] as u64, n[2])
-    }); // TEMP
-    let whole = (first..seeds).filter(|&seed| compare(seed, most)).count();
-    println!("{whole} whole"); // TEMP
-    assert!(whole as u64 > (seeds - first) / 8, "only {whole} plain searches came to their end");
+    let whole = (0..seeds).filter(|&seed| compare(seed, most)).count();
+    assert!(whole as u64 > seeds / 4, "only {whole} plain searches came to their end");
 }
 
 /// How many runs the reduced search makes, if each of three threads does `body`.

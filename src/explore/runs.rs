@@ -97,6 +97,7 @@ impl Runner {
                 search.branch_from(branch, run, self.left());
             }
             if runs.is_empty() {
+                // The rest were never queued, for want of budget.
                 break;
             }
         }
@@ -174,8 +175,8 @@ impl Runner {
         let guide = Strategy::Guided(Guide::new(trace, &run.answers, keeps_all));
         let tidy =
             self.execute(self.settings.world(self.settings.rules, Chooser::default(), guide));
-        let is_better =
-            |it: &Failure| it.message() == failure.message() && tidy.preemptions <= run.preemptions;
+        let is_simpler = run.rules.fine_steps || tidy.preemptions <= run.preemptions;
+        let is_better = |it: &Failure| is_simpler && it.message() == failure.message();
         Failure::of(&tidy).filter(is_better).unwrap_or(failure)
     }
 

@@ -6,7 +6,7 @@
 //!
 //! Invariant: the result is a guess, which counts only if a run that follows it fails the same way.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::chooser::Topic;
@@ -37,33 +37,43 @@ impl Guide {
     /// Keeps all of `trace`, or only what leads to its last step.
     pub fn new(trace: &[Step], answers: &[Answer], keeps_all: bool) -> Self {
         let steps: Vec<&Step> = trace.iter().filter(|step| step.op != Op::Preempted).collect();
-        let before = |later: usize| {
-            let steps = &steps;
-            (0..later).filter(move |&earlier| must_precede(steps[earlier], steps[later]))
-        };
-        let mut is_needed = vec![keeps_all; steps.len()];
+        // For each step, the last one of each thread that must precede it.
+        let needs = Vec::from_iter((0..steps.len()).map(|later| {
+            let before = (0..later).filter(|&earlier| must_precede(steps[earlier], steps[later]));
+            Vec::from_iter(
+                BTreeMap::from_iter(before.map(|it| (steps[it].thread, it))).into_values(),
+            )
+        }));
+        // Each thread's steps that are needed and have no turn yet.
+        let mut left: BTreeMap<usize, VecDeque<usize>> = BTreeMap::new();
+        let mut is_left = vec![keeps_all; steps.len()];
         for step in (0..steps.len()).rev() {
-            is_needed[step] |= step + 1 == steps.len();
-            if is_needed[step] {
-                before(step).for_each(|earlier| is_needed[earlier] = true);
+            is_left[step] |= step + 1 == steps.len();
+            if is_left[step] {
+                needs[step].iter().for_each(|&earlier| is_left[earlier] = true);
+                left.entry(steps[step].thread).or_default().push_front(step);
             }
         }
 
-        let (mut turns, mut is_done) = (VecDeque::new(), vec![false; steps.len()]);
-        let mut thread = 0;
+        let (mut turns, mut done) = (VecDeque::new(), BTreeMap::new());
         loop {
-            let next_of =
-                |thread| (0..steps.len()).find(|&s| !is_done[s] && steps[s].thread == thread);
-            let can_go = |&step: &usize| is_needed[step] && before(step).all(|it| is_done[it]);
-            // The oldest step that is left can always go.
-            let oldest = || (0..steps.len()).find(|&step| is_needed[step] && !is_done[step]);
-            let Some(next) = next_of(thread).filter(can_go).or_else(oldest) else { break };
-            (is_done[next], thread) = (true, steps[next].thread);
-            let own = steps[..=next].iter().filter(|it| it.thread == thread && it.op.is_own());
-            turns.push_back(match steps[next].op {
-                Op::Clock(time) => Turn::Clock(time),
-                _ => Turn::Thread(thread, own.count()),
+            let stretches = left.iter().map(|(&thread, own)| {
+                let is_met = |&need: &usize| !is_left[need] || steps[need].thread == thread;
+                let length = own.iter().take_while(|&&step| needs[step].iter().all(is_met)).count();
+                (thread, length, own)
             });
+            // A thread that can get to its end needs no preemption. Otherwise the oldest step goes.
+            let best =
+                stretches.filter(|it| it.1 > 0).min_by_key(|it| (it.1 < it.2.len(), it.2[0]));
+            let Some((thread, length, _)) = best else { break };
+            for step in left.entry(thread).or_default().drain(..length) {
+                let count = done.entry(thread).or_default();
+                (is_left[step], *count) = (false, *count + usize::from(steps[step].op.is_own()));
+                turns.push_back(match steps[step].op {
+                    Op::Clock(time) => Turn::Clock(time),
+                    _ => Turn::Thread(thread, *count),
+                });
+            }
         }
         Self { turns, answers: answers.into() }
     }

@@ -10,6 +10,7 @@
 use std::arch::{asm, naked_asm, x86_64};
 use std::cell::Cell;
 use std::ffi::{c_int, c_long, c_ulong};
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Arc, LazyLock};
@@ -45,10 +46,11 @@ pub(super) struct Context {
     thread: AtomicUsize,
 }
 
-/// Ends the loan when it is dropped. Thread-locals go in the reverse order of their first use.
+/// Ends the loan when it is dropped.
 struct Return(Arc<Context>, Option<Box<dyn FnOnce() -> Arc<Context> + Send>>);
 
 thread_local! {
+    /// Thread-locals go in the reverse order of their first use, so this is used first.
     static RETURN: Cell<Option<Return>> = const { Cell::new(None) };
 }
 
@@ -89,7 +91,7 @@ impl Context {
         let context = Arc::new(Self { stack, loan, family: self.family, thread });
         let me = Arc::clone(&context);
         let handle = builder.spawn(move || {
-            RETURN.set(Some(Return(Arc::clone(&me), Some(successor))));
+            RETURN.take();
             me.thread.store(thread_pointer(), Relaxed);
             // SAFETY: the set is as large as a `sigset_t`. With signals blocked, nothing on this
             // kernel thread touches the stack or the thread-locals while they are lent.
@@ -97,7 +99,9 @@ impl Context {
                 pthread_sigmask(SIG_BLOCK, &[u64::MAX; 16], ptr::null_mut());
                 lend(me.stack.as_ptr(), me.loan.as_ptr());
             }
-            body(me);
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| body(Arc::clone(&me))));
+            // Not before now, since `process::exit` drops thread-locals too.
+            RETURN.set(Some(Return(me, Some(successor))));
         })?;
         Ok((context, handle.thread().clone()))
     }
