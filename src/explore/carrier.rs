@@ -80,7 +80,8 @@ pub(super) fn spawn(
     let index = locked.threads.len();
     if index == locked.0.carriers.len() {
         let (first, last) = (Arc::clone(scheduler), Arc::clone(scheduler));
-        let life = move |fiber| carry(Explored { scheduler: first, index, fiber });
+        let is_directed = locked.director.is_some();
+        let life = move |fiber| carry(Explored { scheduler: first, index, fiber, is_directed });
         match scheduler.driver.spawn(format!("explored-{index}"), life, move || leave(&last)) {
             Ok((fiber, thread)) => {
                 locked.0.carriers.push(Carrier { fiber, thread, body: None, is_idle: true });

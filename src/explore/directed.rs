@@ -106,7 +106,10 @@ pub(crate) fn group() -> usize {
 
 /// Moves the calling thread, and so the threads that it spawns from now on, to `group`.
 pub(crate) fn set_group(group: usize) {
-    with_world(|world| world.me().group = group);
+    with_world(|world| {
+        world.me().group = group;
+        world.list_live();
+    });
 }
 
 /// Stops or restarts the threads of `group`, whose deadlines pass meanwhile. A caller that is in
@@ -117,6 +120,7 @@ pub(crate) fn suspend(group: usize, is_suspended: bool) {
         if is_suspended && world.phase == Phase::Running {
             world.suspended.push(group);
         }
+        world.list_live();
     });
 }
 

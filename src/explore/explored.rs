@@ -27,6 +27,7 @@ pub(super) struct Explored {
     pub scheduler: Arc<Scheduler>,
     pub index: usize,
     pub fiber: Fiber,
+    pub is_directed: bool,
 }
 
 /// The payload with which a cancelled thread unwinds.

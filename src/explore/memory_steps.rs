@@ -27,8 +27,10 @@ impl MemorySteps for Model {
     }
 
     fn forget(&self, object: usize) {
-        if let Some(me) = current() {
-            me.lock().objects.forget(object);
+        match current() {
+            Some(me) if me.is_directed => return,
+            Some(me) => me.lock().objects.forget(object),
+            None => {}
         }
         stray::unmark(object);
     }

@@ -87,12 +87,14 @@ impl World {
             // To stop a thread before its first operation is the same as not to have started it.
             return Some(me);
         }
+        if carry_on && self.phase == Phase::Ending {
+            return Some(me);
+        }
         loop {
             let ready = self.list_options(carry_on);
-            let deadline = self.next_deadline();
             if self.options.is_empty() {
                 let quiet = self.threads.iter().position(|thread| thread.wait == Wait::Quiet);
-                match (deadline, quiet) {
+                match (self.next_deadline(), quiet) {
                     (Some(deadline), _) => self.idle_until(deadline),
                     (None, Some(thread)) => {
                         self.idle_until(self.clock);
@@ -104,7 +106,8 @@ impl World {
             }
             self.record_stop();
             // One more option: the threads that could run are so slow that a deadline passes.
-            let early = deadline.filter(|_| self.rules.timeouts && self.rules.early_timeouts);
+            let may_be_early = self.rules.timeouts && self.rules.early_timeouts;
+            let early = may_be_early.then(|| self.next_deadline()).flatten();
             self.options.extend(early.map(|_| CLOCK));
             let next = self.choose_thread(ready.max(1), if carry_on { 1 } else { ready.max(1) });
             self.begin_event(next);
@@ -151,8 +154,11 @@ impl World {
             self.options.push(self.running);
         }
         let mut yielded = Vec::new();
-        for thread in 0..self.threads.len() {
-            if carry_on && thread == self.running || !self.can_run(thread) {
+        for &thread in &self.live {
+            // Most threads of a server are asleep, which is quick to see.
+            let sleeps =
+                matches!(self.threads[thread].wait, Wait::Notify { .. } | Wait::Wake | Wait::Clock);
+            if sleeps || carry_on && thread == self.running || !self.can_run(thread) {
                 continue;
             }
             if self.threads[thread].gives_way() {

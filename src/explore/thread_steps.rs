@@ -175,7 +175,7 @@ impl ThreadSteps for Model {
     }
 
     fn is_directed(&self) -> bool {
-        me().lock().director.is_some()
+        current().is_some_and(|me| me.is_directed)
     }
 
     fn director(&self) -> Option<Arc<dyn Director>> {

@@ -109,6 +109,8 @@ pub(super) struct World {
     pub holds: Vec<Hold>,
     /// The groups whose threads may not run.
     pub suspended: Vec<usize>,
+    /// The threads outside those groups, less some that have finished. A simulation has many dead.
+    pub live: Vec<usize>,
     pub trace: Vec<Step>,
     pub recording: Option<Recording>,
     /// Virtual time since the run began.
@@ -148,6 +150,7 @@ impl World {
             running: 0,
             holds: Vec::new(),
             suspended: Vec::new(),
+            live: Vec::new(),
             trace: Vec::new(),
             recording: None,
             clock: Duration::ZERO,
@@ -167,6 +170,16 @@ impl World {
         self.with_memory(Memory::add_thread);
         let group = self.threads.get(self.running).map_or(0, |parent| parent.group);
         self.threads.push(ThreadState::new(name, group, place, self.events.len().checked_sub(1)));
+        self.list_live();
+    }
+
+    pub fn list_live(&mut self) {
+        let mut live = std::mem::take(&mut self.live);
+        let is_live =
+            |&it: &usize| self.threads[it].wait != Wait::Finished && !self.is_suspended(it);
+        live.clear();
+        live.extend((0..self.threads.len()).filter(is_live));
+        self.live = live;
     }
 
     /// The running thread.
@@ -192,7 +205,12 @@ impl World {
     /// The number in this run of the object at `address`.
     #[track_caller]
     pub fn number(&mut self, address: usize) -> usize {
-        self.objects.number(address, Location::caller())
+        // A directed run shows no numbers, and only compares them.
+        if self.director.is_some() {
+            address
+        } else {
+            self.objects.number(address, Location::caller())
+        }
     }
 
     /// The place of the current step among the fine ones.
@@ -271,6 +289,7 @@ impl World {
             self.strategy = Strategy::Defaults;
             self.max_steps = self.steps + STEPS_TO_END;
             self.suspended.clear();
+            self.list_live();
             if self.threads[0].wait == Wait::Wake {
                 self.wake(0);
             }
