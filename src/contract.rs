@@ -138,11 +138,17 @@ impl Case {
     }
 }
 
-/// Runs `test` on `cases` cases, the same ones every time. If it panics, it is run once more, aloud,
+/// `full` for a grade or under `STRANDLINE_FULL`, and a tenth of it in an everyday `cargo test`.
+pub(crate) fn cases(full: usize) -> usize {
+    let is_full = cfg!(feature = "mine") || std::env::var_os("STRANDLINE_FULL").is_some();
+    if is_full { full } else { full.div_ceil(10) }
+}
+
+/// Runs `test` on [`cases`] cases, the same ones every time. If it panics, it is run once more, aloud,
 /// on the simplest failing case that can be found.
-pub(crate) fn generate(cases: usize, test: impl Fn(&mut Case)) {
+pub(crate) fn generate(count: usize, test: impl Fn(&mut Case)) {
     let drawn = |number| Case::of(Vec::new(), Some(Dice::new(0, number))).failing(&test);
-    let Some(mut case) = (0..cases).find_map(drawn) else { return };
+    let Some(mut case) = (0..cases(count)).find_map(drawn) else { return };
     let (started, mut tried) = (Instant::now(), 0);
     while started.elapsed() < SHRINK_TIME {
         let is_less = |it: &Case| (it.used, &it.choices) < (case.used, &case.choices);

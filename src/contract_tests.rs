@@ -1,7 +1,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{cases, generate, promise, promise_eq};
 
 #[test]
 fn a_failing_case_is_shrunk_and_names_its_sentence() {
@@ -30,5 +30,5 @@ fn the_cases_differ_from_each_other_and_are_the_same_every_time() {
         });
         drawn.into_inner().unwrap()
     };
-    assert_eq!((draw().len(), draw()), (50, draw()));
+    assert_eq!((draw().len(), draw()), (cases(50), draw()));
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::{ScheduleError, TimerHandle, TimerQueue};
-use crate::contract::{Case, check_model, generate, promise_eq};
+use crate::contract::{Case, cases, check_model, generate, promise_eq};
 use crate::explore::Explorer;
 use crate::model::ModelTest;
 use crate::queue::scenario::*;
@@ -429,7 +429,7 @@ mod stopping {
             ),
             ("", "Cancels the timer, and says whether that was in time."),
         ];
-        check_model(test.size(2, 2).draw(0, 40), &sentences);
+        check_model(test.size(2, 2).draw(0, cases(40)), &sentences);
     }
 
     #[test]

@@ -180,7 +180,6 @@ pub fn sometimes(label: &'static str, condition: bool) {
 
 /// Sleeps until no other thread can run and none has a deadline left.
 #[track_caller]
-#[allow(dead_code)]
 pub(crate) fn settle() {
     let me = explored::me();
     me.pause(me.lock(), thread_state::Wait::Quiet, Footprint::NOTHING);
@@ -188,7 +187,6 @@ pub(crate) fn settle() {
 
 /// A step that happens after every earlier one of its kind, and races with no other.
 #[track_caller]
-#[allow(dead_code)]
 pub(crate) fn synchronize(label: &'static str) {
     let me = explored::me();
     me.step(label, Footprint::of(Object::Calls, Mode::Write)).with_memory(|memory, me| {

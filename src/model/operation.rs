@@ -9,6 +9,8 @@ pub(super) type Condition<M> = Arc<dyn Fn(&M) -> bool + Send + Sync>;
 
 /// A method, with one of its arguments.
 pub(super) struct Operation<S, M> {
+    /// `push`.
+    pub method: &'static str,
     /// `push(1)`.
     pub name: String,
     pub on_subject: OnSubject<S>,

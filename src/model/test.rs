@@ -98,6 +98,7 @@ where
             let shown = if shown.starts_with('(') { shown } else { format!("({shown})") };
             let [one, other] = [(); 2].map(|()| (Arc::clone(&functions), argument.clone()));
             self.subject.operations.push(Operation {
+                method: name,
                 name: format!("{name}{shown}"),
                 on_subject: Arc::new(move |it| format!("{:?}", one.0.0(it, one.1.clone()))),
                 on_model: Arc::new(move |it| format!("{:?}", other.0.1(it, other.1.clone()))),
@@ -207,7 +208,7 @@ where
         assert!(!self.methods.is_empty(), "a model test needs an operation: add one with `op`");
         let menu = self.menu();
         let scenarios = [self.chosen.clone(), self.drawn(&menu)].concat();
-        let (subject, explorer) = (Arc::new(self.subject), self.explorer.early_timeouts(false));
+        let (subject, explorer) = (Arc::new(self.subject), self.explorer);
         let explore = |scenario: &Scenario| {
             let (subject, scenario) = (Arc::clone(&subject), scenario.clone());
             explorer.run(move || trial::run(&subject, &scenario)).map(|report| report.schedules())

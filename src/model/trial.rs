@@ -4,13 +4,12 @@
 //! would if its caller had told the other. So a stale load is never blamed for a missed call.
 
 use std::hash::Hash;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
 use super::linearize::{Search, Span};
 use super::operation::Operation;
 use super::scenario::Scenario;
-use crate::explore::{Mutex, thread};
+use crate::explore::{settle, synchronize, thread};
 
 /// How the message of a failed verdict begins.
 pub(super) const VERDICT: &str = "no order of these calls explains them";
@@ -26,8 +25,8 @@ pub(super) struct Subject<S, M> {
     pub release: Action<S>,
 }
 
-/// The calls of one run. Its lock is the explorer's, so that even calls which touch nothing in
-/// common are tried in both orders.
+/// The calls of one run. Each start and end is a `synchronize` step, so that even calls which touch
+/// nothing in common are tried in both orders.
 #[derive(Default)]
 struct Record {
     entries: Vec<Entry>,
@@ -68,7 +67,7 @@ where
         thread::spawn(move || run.call_all(number, &calls))
     };
     let threads: Vec<_> = scenario.threads.iter().zip(1..).map(start).collect();
-    thread::sleep(Duration::from_secs(1 << 30));
+    settle();
     if run.record.lock().unwrap().entries.iter().all(|entry| entry.result.is_some()) {
         run.call_all(0, &scenario.after);
     }
@@ -84,13 +83,13 @@ where
 
 impl<S, M> Run<S, M> {
     fn call_all(&self, thread: usize, calls: &[usize]) {
-        let mut record = self.record.lock().unwrap();
-        for &operation in calls {
-            let Some(index) = record.start(thread, operation) else { return };
-            drop(record);
-            let result = (self.subject.operations[operation].on_subject)(&self.value);
-            record = self.record.lock().unwrap();
-            record.end(index, result);
+        for &index in calls {
+            let operation = &self.subject.operations[index];
+            synchronize(operation.method);
+            let Some(entry) = self.record.lock().unwrap().start(thread, index) else { return };
+            let result = (operation.on_subject)(&self.value);
+            synchronize("it returns");
+            self.record.lock().unwrap().end(entry, result);
         }
     }
 }

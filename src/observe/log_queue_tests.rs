@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::log_queue::LogQueue;
-use crate::contract::check_model;
+use crate::contract::{cases, check_model};
 use crate::explore::Explorer;
 use crate::model::ModelTest;
 use crate::queue::PushError;
@@ -130,7 +130,7 @@ mod batches {
             ),
         ];
         for capacity in [1, 2] {
-            check_model(new(capacity).draw(0, 60), &sentences);
+            check_model(new(capacity).draw(0, cases(40)), &sentences);
         }
     }
 

@@ -3,6 +3,7 @@
 use super::fifo::Fifo;
 use super::scenario::*;
 use super::{Backpressure, Channel, PopError, PushError, QueueOptions, Receiver, Sender};
+use crate::contract::cases;
 use crate::model::ModelTest;
 use crate::sync::thread;
 
@@ -106,6 +107,6 @@ fn generated_calls_agree_with_a_plain_queue() {
         .op("try_recv", |ends| ends.1.try_recv(), Fifo::pop)
         .op("recv_timeout", |ends| ends.1.recv_timeout(SECOND), Fifo::timed_pop)
         .size(2, 2)
-        .draw(0, 40)
+        .draw(0, cases(40))
         .check();
 }

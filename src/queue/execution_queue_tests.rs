@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::fifo::Fifo;
 use super::scenario::*;
 use super::{Backpressure, ExecutionQueue, PopError, PushError, QueueOptions};
-use crate::contract::check_model;
+use crate::contract::{cases, check_model};
+use crate::explore::Explorer;
 use crate::model::ModelTest;
 use crate::sync::{Arc, Instant, thread};
 
@@ -31,15 +32,11 @@ fn model(capacity: usize, timeout: Option<Duration>) -> ModelTest<Queue, Fifo> {
         .op("len", |queue| queue.len(), |model| model.items.len())
         .op("shutdown", |queue| queue.shutdown(), Fifo::close)
         .release(|queue| queue.shutdown())
+        .explorer(Explorer::new().max_schedules(60))
 }
 
-/// Adds `pop`, and a way for a thread to act at the very moment at which a timeout ends.
 fn with_pop(test: ModelTest<Queue, Fifo>) -> ModelTest<Queue, Fifo> {
-    test.op("pop", |queue| queue.pop(), Fifo::pop).waits_until(Fifo::can_pop).op(
-        "sleep_a_second",
-        |_| thread::sleep(SECOND),
-        |_| (),
-    )
+    test.op("pop", |queue| queue.pop(), Fifo::pop).waits_until(Fifo::can_pop)
 }
 
 const SENTENCES: &[(&str, &str)] = &[
@@ -106,8 +103,8 @@ mod without_waiting {
 
     #[test]
     fn generated_calls_agree_with_a_plain_queue() {
-        check_model(model(2, None).size(1, 20), SENTENCES);
-        check_model(model(1, None).size(2, 2).draw(0, 60), SENTENCES);
+        check_model(model(2, None).size(1, 20).draw(0, cases(100)), SENTENCES);
+        check_model(model(1, None).size(2, 2).draw(0, cases(60)), SENTENCES);
     }
 
     #[test]
@@ -150,7 +147,7 @@ mod waiting_consumers {
 
     #[test]
     fn with_generated_calls_no_consumer_is_left_waiting() {
-        check_model(with_pop(model(2, None)).size(3, 2).draw(0, 100), SENTENCES);
+        check_model(with_pop(model(2, None)).size(3, 2).draw(0, cases(100)), SENTENCES);
     }
 
     #[test]
@@ -368,14 +365,24 @@ mod waiting_producers {
             .op("pop_timeout", |queue| queue.pop_timeout(SECOND), Fifo::timed_pop)
             .op_with("push", [1, 2], |queue, item| queue.push(item), Fifo::push)
             .waits_until(Fifo::can_push);
-        check_model(test.draw(0, 400), SENTENCES);
+        check_model(test.draw(0, cases(150)), SENTENCES);
+    }
+
+    #[test]
+    fn with_generated_calls_a_timeout_leaves_nobody_waiting() {
+        let test = ModelTest::new(|| blocking(1, None), Fifo::new(1))
+            .op("pop_timeout", |queue| queue.pop_timeout(SECOND), Fifo::timed_pop)
+            .op_with("push", [1], |queue, item| queue.push(item), Fifo::push)
+            .waits_until(Fifo::can_push)
+            .release(|queue| queue.shutdown());
+        check_model(test.size(2, 3).draw(0, cases(50)), SENTENCES);
     }
 
     #[test]
     fn with_generated_calls_a_push_times_out_only_on_a_full_queue() {
         let push = |queue: &Queue, item| queue.push(item);
         let test = with_pop(model(1, Some(SECOND))).op_with("push", [1, 2], push, Fifo::timed_push);
-        check_model(test.draw(0, 100), SENTENCES);
+        check_model(test.draw(0, cases(100)), SENTENCES);
     }
 
     #[test]

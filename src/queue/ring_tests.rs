@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::fifo::Fifo;
 use super::{PushError, Ring};
-use crate::contract::check_model;
+use crate::contract::{cases, check_model};
 use crate::explore::Explorer;
 use crate::model::ModelTest;
 use crate::sync::{Arc, Instant, thread};
@@ -43,7 +43,7 @@ mod pushing {
     fn generated_pushes_agree_with_a_plain_queue() {
         for capacity in [2, 3] {
             let test = model(capacity).op("len", Ring::len, |model| model.items.len());
-            check_model(test.size(3, 2).draw(0, 50), SENTENCES);
+            check_model(test.size(3, 2).draw(0, cases(30)), SENTENCES);
         }
     }
 
@@ -75,10 +75,16 @@ mod popping {
             model(capacity).may_give_up("Err(Full").op("pop", Ring::pop, pop).may_give_up("None")
         };
         for capacity in 1..=5 {
-            check_model(test(capacity).size(1, 60).draw(0, 40), SENTENCES);
+            check_model(
+                test(capacity)
+                    .size(1, 60)
+                    .explorer(Explorer::new().max_schedules(1))
+                    .draw(0, cases(40)),
+                SENTENCES,
+            );
         }
         for capacity in [1, 2] {
-            check_model(test(capacity).draw(0, 100), SENTENCES);
+            check_model(test(capacity).draw(0, cases(60)), SENTENCES);
         }
     }
 

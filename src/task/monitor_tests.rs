@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::task::{Context, Poll, Wake, Waker};
 
 use super::{ChannelReceiver, ChannelSender, Mutex, Semaphore, channel, join, yield_now};
-use crate::contract::{check_model, generate, promise, promise_eq};
+use crate::contract::{cases, check_model, generate, promise, promise_eq};
 use crate::model::ModelTest;
 use crate::queue::PushError;
 use crate::queue::fifo::Fifo;
@@ -146,12 +146,12 @@ fn generated_races_on_a_channel_lose_no_item_and_leave_nobody_waiting() {
         .op("recv_and_give_up", |ends| give_up(ends.1.recv()), once)
         .may_give_up("Pending")
         .release(|ends| {
-            for _ in 0..3 {
+            for _ in 0..8 {
                 let _ = (ends.0.try_send(0), ends.1.try_recv());
-                crate::queue::scenario::let_others_settle();
+                crate::explore::settle();
             }
         });
-    check_model(test.size(3, 2).draw(0, 80), &[]);
+    check_model(test.size(3, 2).draw(0, cases(80)), &[]);
 }
 
 #[test]
@@ -171,7 +171,7 @@ fn generated_races_on_a_mutex_lose_no_update() {
             |model| Poll::Ready(*model),
         )
         .may_give_up("Pending");
-    check_model(test.size(3, 2).draw(0, 30), &[]);
+    check_model(test.size(3, 2).draw(0, cases(30)), &[]);
 }
 
 #[test]

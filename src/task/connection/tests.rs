@@ -1,6 +1,5 @@
 //! Tasks that serve and make connections, in the simulator.
 
-use std::future::pending;
 use std::io::{self, ErrorKind, Read, Write};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
