@@ -2,10 +2,17 @@
 
 /// The value of the field `name` of `object`, as it is written.
 pub fn field<'a>(object: &'a str, name: &str) -> Option<&'a str> {
-    let members = split(object.strip_prefix('{')?.strip_suffix('}')?, b',');
-    members.into_iter().find_map(|member| match split(member, b':')[..] {
-        [key, value] if plain_string(key) == Some(name) => Some(value),
-        _ => None,
+    members(object).find(|member| member.0 == name).map(|member| member.1)
+}
+
+/// The fields of `object` whose names are plain strings, with their values as they are written.
+pub fn members(object: &str) -> impl Iterator<Item = (&str, &str)> {
+    let inside = object.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+    split(inside.unwrap_or_default(), b',').into_iter().filter_map(|member| {
+        match split(member, b':')[..] {
+            [key, value] => Some((plain_string(key)?, value)),
+            _ => None,
+        }
     })
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use super::{Nats, NatsOptions, RelayRoom};
-use crate::net::{Handler, Lines, NetworkService, Raw, Session, SessionHandle};
+use crate::net::{CloseReason, Handler, Lines, NetworkService, Raw, Session, SessionHandle};
 use crate::sim::{self, Host, TcpStream};
 use crate::sync::{Arc, Mutex};
 
@@ -17,6 +17,8 @@ pub struct Ledger {
     /// Every line but the pings, with the time at which it came.
     pub lines: Vec<(Duration, String)>,
     pub messages_sent: usize,
+    /// How long it holds a publisher back after each message.
+    pub stall: Duration,
 }
 
 /// Only one thread of a simulation runs at a time, so `std`'s lock is never waited for.
@@ -46,6 +48,7 @@ impl Broker {
                 interests: Arc::clone(&interests),
                 unread: Vec::new(),
                 echo: true,
+                is_stalled: false,
             })?;
             service.run_until_signal()
         });
@@ -76,6 +79,7 @@ struct BrokerSession {
     interests: Arc<Mutex<Vec<Interest>>>,
     unread: Vec<u8>,
     echo: bool,
+    is_stalled: bool,
 }
 
 impl BrokerSession {
@@ -93,22 +97,39 @@ impl BrokerSession {
                 session.close();
             }
             ["PING"] => session.send("PONG\r\n"),
+            ["SUB", subject, _] if subject.contains("forbidden") => {
+                session.send(format!(
+                    "-ERR 'Permissions Violation for Subscription to \"{subject}\"'\r\n"
+                ));
+            }
             ["SUB", subject, id] => {
                 interests.push(Interest { client, subject: subject.into(), id: id.into() });
             }
             ["UNSUB", id] => interests.retain(|known| known.client != client || known.id != id),
-            ["PUB", subject, len] => {
+            ["PUB", subject, ref reply @ .., len] => {
                 let len: usize = len.parse().unwrap();
-                assert!(len <= MAX_PAYLOAD, "a payload of {len} bytes is over max_payload");
+                assert!(
+                    len <= MAX_PAYLOAD || self.info.contains("1048576"),
+                    "a payload of {len} bytes is over max_payload"
+                );
                 let payload = self.unread.get(end..end + len + 2)?;
                 end += len + 2;
                 for to in interests.iter().filter(|to| to.subject == subject) {
-                    let head = format!("MSG {subject} {} {len}\r\n", to.id);
+                    let head = format!("MSG {subject} {} {} {len}\r\n", to.id, reply.concat());
                     if self.echo || to.client != client {
                         let sent = to.client.send([head.as_bytes(), payload].concat());
                         self.ledger.lock().unwrap().messages_sent += usize::from(sent.is_ok());
                     }
                 }
+                // It answers a request to `echo` itself.
+                for to in interests.iter().filter(|to| subject == "echo" && reply == [&to.subject])
+                {
+                    session.send(
+                        [format!("MSG {} {} {len}\r\n", to.subject, to.id).as_bytes(), payload]
+                            .concat(),
+                    );
+                }
+                self.is_stalled = !self.ledger.lock().unwrap().stall.is_zero();
             }
             _ => panic!("the broker got {line:?}"),
         }
@@ -128,18 +149,35 @@ impl Handler for BrokerSession {
 
     fn on_frame(&mut self, session: &mut Session, bytes: &[u8]) {
         self.unread.extend_from_slice(bytes);
-        while self.obey(session).is_some() {}
+        while !self.is_stalled && self.obey(session).is_some() {
+            if self.is_stalled {
+                let stall = self.ledger.lock().unwrap().stall;
+                session.hold_for(stall);
+                session.post_after(stall, |broker: &mut Self, session| {
+                    broker.is_stalled = false;
+                    broker.on_frame(session, &[]);
+                });
+            }
+        }
     }
 }
 
-struct Chat(RelayRoom);
+/// A member, and whether it has asked for its leaving to be announced.
+struct Chat(RelayRoom, bool);
 
 impl Handler for Chat {
     fn on_open(&mut self, session: &mut Session) {
         self.0.join(session.handle());
     }
 
+    fn on_close(&mut self, _session: &mut Session, reason: CloseReason) {
+        if reason == CloseReason::Stopped && self.1 {
+            self.0.broadcast("left");
+        }
+    }
+
     fn on_frame(&mut self, session: &mut Session, line: &[u8]) {
+        self.1 |= line == b"say when I leave";
         if line == b"lost?" {
             session.send(format!("lost {}", self.0.lost()));
         } else {
@@ -150,12 +188,17 @@ impl Handler for Chat {
 
 /// Starts a server on which every client is in one room that spans servers.
 pub fn chat_server(name: &str, broker: &Broker) -> Host {
+    chat_server_with(name, broker, 16 << 20)
+}
+
+pub fn chat_server_with(name: &str, broker: &Broker, high_watermark: usize) -> Host {
     let url = broker.url();
     sim::host(name, move || {
-        let service = NetworkService::builder().threads(1).idle_timeout(Duration::ZERO).start()?;
+        let service = NetworkService::builder().threads(1).idle_timeout(Duration::ZERO);
+        let service = service.high_watermark(high_watermark).start()?;
         let nats = Nats::connect(&service, NatsOptions::new(&url)?.no_echo())?;
         let room = RelayRoom::new(&nats, "chat", "lobby", Lines::default())?;
-        service.listen("0.0.0.0:9000", Lines::default(), move || Chat(room.clone()))?;
+        service.listen("0.0.0.0:9000", Lines::default(), move || Chat(room.clone(), false))?;
         service.run_until_signal()
     })
 }

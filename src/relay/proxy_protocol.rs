@@ -54,7 +54,6 @@ pub(super) struct Header {
     pub client: Option<SocketAddr>,
 }
 
-// ANCHOR: transport
 impl Transport for ProxyProtocol {
     fn receive(&mut self, bytes: &mut [u8], io: &mut TransportIo) -> io::Result<()> {
         if self.header.is_some() {
@@ -76,7 +75,6 @@ impl Transport for ProxyProtocol {
     fn peer_addr(&self) -> Option<SocketAddr> {
         self.header?.client
     }
-    // ANCHOR_END: transport
 
     fn changes_output(&self) -> bool {
         false

@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use super::nats::{Nats, Subscription, check_subject};
-use super::packet::{HEADER_LEN, Packet};
+use super::packet::{HEADER_LEN, Kind, Packet};
 use super::stream::{Receiver, Sender};
 use crate::net::{Codec, Room, SessionHandle};
 use crate::observe::Counter;
@@ -23,10 +23,11 @@ const LONGEST_NAME: usize = 200;
 ///
 /// Each broadcast goes to the broker once, and from there to the servers that have members.
 ///
-/// - Each sender's frames arrive in order, whole whatever their size, and never twice. Frames from
+/// - Each sender's frames arrive in order, whole, and never twice. Frames from
 ///   different servers may interleave differently on each.
-/// - A frame is lost only while a link to the broker is not up, and is not sent again. The server that
-///   missed it counts it in [`lost`](Self::lost). Local members are served regardless.
+/// - A frame is lost while a link to the broker is not up, and is not sent again. A server also drops
+///   one of more than half its own high watermark, which would cut its members off. The server that
+///   missed a frame counts it in [`lost`](Self::lost). Local members are served regardless.
 ///
 /// A clone is another handle to the same room. The [module](super) has an example.
 #[derive(Clone)]
@@ -50,6 +51,7 @@ struct Shared {
 struct Stats {
     received: Counter,
     lost: Counter,
+    unsent: Counter,
     unreadable: Counter,
 }
 
@@ -65,13 +67,14 @@ impl RelayRoom {
         }
         let subject = format!("{prefix}.{}", token(name));
         check_subject(&subject, false)?;
-        let counter = |name, help| nats.metrics().counter(name, help);
+        let counter = |name, help| nats.0.metrics.counter(name, help);
         let stats = Stats {
             received: counter("strandline_relay_frames_total", "Frames from other servers."),
             lost: counter("strandline_relay_lost_total", "Other servers' frames that never came."),
+            unsent: counter("strandline_relay_unsent_total", "Frames made with no link up."),
             unreadable: counter("strandline_relay_unreadable_total", "Messages of another format."),
         };
-        let stream = nats.random();
+        let stream = nats.0.shared.random();
         let shared = Arc::new(Shared {
             nats: nats.clone(),
             subject,
@@ -90,7 +93,7 @@ impl RelayRoom {
             shared.tick();
             ControlFlow::Continue(())
         };
-        nats.context().repeat(TICK, tick).expect("the period is not zero");
+        nats.0.context.repeat(TICK, tick).expect("the period is not zero");
         Ok(Self(shared))
     }
 
@@ -116,27 +119,45 @@ impl RelayRoom {
         self.0.members.leave(member)
     }
 
-    // ANCHOR: broadcast
     /// Sends `frame` to the members on every server, and returns how many there are on this one.
     ///
     /// It never waits. A session whose frames come faster than the broker takes them is read more
     /// slowly. For any other caller, a link that is 16 MiB behind counts as down.
     pub fn broadcast(&self, frame: impl AsRef<[u8]>) -> usize {
-        let Shared { nats, subject, members, made, sender, .. } = &*self.0;
+        let Shared { nats, subject, members, made, sender, stats, .. } = &*self.0;
         let frame = frame.as_ref();
-        nats.with_outbox(|outbox| {
+        nats.0.shared.with_outbox(|outbox| {
             // A frame that cannot leave takes a number too, which is how the others learn of it.
             let is_up = outbox.check_ready().is_ok();
+            stats.unsent.add(u64::from(!is_up));
             let max_body = outbox.max_payload().saturating_sub(HEADER_LEN).max(1);
             sender.lock().unwrap().send(frame, max_body, made.elapsed(), |packet| {
                 if is_up {
-                    outbox.publish(subject, &[&packet.header(), packet.body]);
+                    outbox.publish(subject, "", &[&packet.header(), packet.body]);
                 }
             });
         });
         members.broadcast(frame)
     }
-    // ANCHOR_END: broadcast
+
+    /// Asks the broker whether this client may publish and subscribe on the room's subject, and waits
+    /// for the answer. So call it before serving. It fails with `PermissionDenied`, and succeeds if no
+    /// link is up. A denial that comes later is logged, and counted in the metrics.
+    pub fn check_access(&self) -> io::Result<()> {
+        let Shared { nats, subject, stream, .. } = &*self.0;
+        let _subscription = nats.subscribe(subject, |_, _| ())?;
+        let (kind, age) = (Kind::Heartbeat, Duration::ZERO);
+        let packet = Packet { kind, stream: *stream, sequence: 0, age, offset: 0, body: &[] };
+        let _ = nats.publish(subject, packet.header());
+        nats.0.shared.with_outbox(|outbox| outbox.round_trip()).wait();
+        let denials = nats.0.shared.denials.lock().unwrap();
+        match denials.iter().find(|text| text.contains(&format!("{subject}\\\""))) {
+            Some(text) => {
+                Err(io::Error::new(ErrorKind::PermissionDenied, format!("NATS answered {text}")))
+            }
+            None => Ok(()),
+        }
+    }
 
     /// How many frames from other servers this room is known to have missed.
     ///
@@ -150,18 +171,24 @@ impl RelayRoom {
 impl Shared {
     /// Calls never overlap, since they all come from the link's session.
     fn receive(&self, message: &[u8]) {
-        let Some(packet) = Packet::decode(message) else {
+        let Some(mut packet) = Packet::decode(message) else {
             return self.stats.unreadable.increment();
         };
         if packet.stream == self.stream {
             return;
+        }
+        if packet.offset.saturating_add(packet.body.len() as u64)
+            > self.nats.0.high_watermark as u64 / 2
+        {
+            // The receiver is told that the stream has moved on, as if the frame had never come.
+            (packet.kind, packet.sequence) = (Kind::Heartbeat, packet.sequence + 1);
         }
         let arrival = self.receiver.lock().unwrap().receive(packet, self.made.elapsed());
         if arrival.lost > 0 {
             self.lost.add(arrival.lost);
             self.stats.lost.add(arrival.lost);
             let Self { nats, subject, .. } = self;
-            nats.logger().warn(format_args!("frames lost on {subject}: {}", arrival.lost));
+            nats.0.shared.logger.warn(format_args!("frames lost on {subject}: {}", arrival.lost));
         }
         if let Some(frame) = arrival.frame {
             self.stats.received.increment();
@@ -170,10 +197,10 @@ impl Shared {
     }
 
     fn tick(&self) {
-        self.nats.with_outbox(|outbox| {
+        self.nats.0.shared.with_outbox(|outbox| {
             let heartbeat = self.sender.lock().unwrap().heartbeat(self.made.elapsed());
             if let Some(packet) = heartbeat.filter(|_| outbox.check_ready().is_ok()) {
-                outbox.publish(&self.subject, &[&packet.header()]);
+                outbox.publish(&self.subject, "", &[&packet.header()]);
             }
         });
         self.receiver.lock().unwrap().forget_silent(self.made.elapsed());
@@ -182,7 +209,6 @@ impl Shared {
     }
 }
 
-// ANCHOR: token
 /// `name` as one token of a subject. Different names give different tokens.
 pub(super) fn token(name: &str) -> String {
     let mut token = String::new();
@@ -195,7 +221,6 @@ pub(super) fn token(name: &str) -> String {
     }
     if token.is_empty() { "%".to_owned() } else { token }
 }
-// ANCHOR_END: token
 
 impl fmt::Debug for RelayRoom {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -27,6 +27,37 @@ mod crossing {
     use super::*;
 
     #[test]
+    fn what_a_handler_says_as_it_closes_at_a_stop_still_crosses() {
+        once(|| {
+            let (_, [first, _], [mut ada, mut bob]) = two_servers();
+            ada.say("say when I leave")?;
+            wait(1);
+            drop(sim::client("ada", move || io::copy(&mut ada.0, &mut io::sink()).map(drop)));
+            first.interrupt();
+            wait(1);
+            assert_eq!(bob.heard()?, (lines(&["say when I leave", "left"]), 0));
+            Ok(())
+        });
+    }
+
+    #[test]
+    fn a_frame_that_is_too_large_for_a_server_is_counted_and_costs_it_no_member() {
+        once(|| {
+            let broker = Broker::start();
+            let mut ada = Member::of(chat_server("large", &broker));
+            let mut bob =
+                Member::of(super::super::fixture::chat_server_with("small", &broker, 1000));
+            wait(1);
+            ["before", &"x".repeat(4000), "after"]
+                .into_iter()
+                .try_for_each(|line| ada.say(line))?;
+            wait(1);
+            assert_eq!(bob.heard()?, (lines(&["before", "after"]), 1));
+            Ok(())
+        });
+    }
+
+    #[test]
     fn a_broadcast_crosses_once_to_each_server_that_has_members() {
         once(|| {
             let (broker, [_, west], [mut ada, bob]) = two_servers();
@@ -127,7 +158,6 @@ mod partitioned {
         }
     }
 
-    // ANCHOR: random
     #[test]
     fn every_frame_comes_once_and_in_order_or_is_counted() {
         const SENT: usize = 12;
@@ -153,7 +183,6 @@ mod partitioned {
             Ok(())
         });
     }
-    // ANCHOR_END: random
 }
 
 #[test]

@@ -287,3 +287,9 @@ impl fmt::Debug for StopHandle {
 pub fn raise_open_file_limit() -> io::Result<u64> {
     sys::limits::raise_open_files()
 }
+
+impl NetworkService {
+    pub(crate) fn high_watermark(&self) -> usize {
+        self.shared().limits.high_watermark
+    }
+}

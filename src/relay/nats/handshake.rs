@@ -16,6 +16,8 @@ pub(super) struct Handshake {
     unread: Vec<u8>,
     pub info: Option<Info>,
     is_done: bool,
+    /// Bytes have come since the link last looked, if only half a message.
+    pub has_heard: bool,
 }
 
 impl Handshake {
@@ -30,8 +32,9 @@ impl Handshake {
         let client = concat!(r#""name":"strandline","version":""#, env!("CARGO_PKG_VERSION"), '"');
         // Protocol 1 asks for a new INFO whenever the cluster changes.
         let options = format!(r#""lang":"rust","verbose":false,"protocol":1,"echo":{echo}"#);
+        let options = options + r#","headers":true,"no_responders":true"#;
         let connect = format!("CONNECT {{{client},{options}{credentials}}}\r\nPING\r\n");
-        Self { connect, unread: Vec::new(), info: None, is_done: false }
+        Self { connect, unread: Vec::new(), info: None, is_done: false, has_heard: false }
     }
 
     fn take(&mut self, operation: Option<Operation>, io: &mut TransportIo) -> io::Result<()> {
@@ -45,8 +48,12 @@ impl Handshake {
                 self.info = Some(info);
             }
             Some(Operation::Error(text)) => {
-                let is_denied = text.to_lowercase().contains("authorization violation");
-                let kind = if is_denied { ErrorKind::PermissionDenied } else { ErrorKind::Other };
+                let kind = match text.to_lowercase() {
+                    text if text.contains("authorization violation") => ErrorKind::PermissionDenied,
+                    // The port is for routes, gateways or leaf nodes.
+                    text if text.contains("attempted to connect to") => ErrorKind::InvalidData,
+                    _ => ErrorKind::Other,
+                };
                 return Err(io::Error::new(kind, format!("it answered {text}")));
             }
             Some(Operation::Ping) => io.write(b"PONG\r\n"),
@@ -60,6 +67,7 @@ impl Handshake {
 
 impl Transport for Handshake {
     fn receive(&mut self, bytes: &mut [u8], io: &mut TransportIo) -> io::Result<()> {
+        self.has_heard = true;
         if self.is_done {
             io.deliver(bytes);
             return Ok(());
@@ -93,6 +101,24 @@ impl Transport for Handshake {
 
     fn buffered(&self) -> usize {
         self.unread.capacity()
+    }
+}
+
+/// Finds out what listens on a port that has said nothing. A broker speaks first, but a web server,
+/// such as the broker's own for monitoring, answers only a line that it cannot understand.
+pub(super) struct Probe;
+
+impl Transport for Probe {
+    fn start(&mut self, io: &mut TransportIo) {
+        io.write(b"PING\r\n\r\n");
+    }
+
+    fn receive(&mut self, bytes: &mut [u8], _io: &mut TransportIo) -> io::Result<()> {
+        Err(if bytes.starts_with(b"I") { ErrorKind::TimedOut.into() } else { not_nats() })
+    }
+
+    fn is_established(&self) -> bool {
+        false
     }
 }
 

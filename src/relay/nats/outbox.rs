@@ -2,13 +2,17 @@
 //!
 //! Invariant: it is empty while no link is up. Otherwise, if it holds anything, the link will flush it.
 
+use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Write};
 use std::mem;
 
-use crate::io::Permit;
+use crate::io::{Answer, Permit, Promise};
 use crate::net::SessionHandle;
 
 const MOST_QUEUED: usize = 16 << 20;
+/// A broker with a slow subscriber holds a publisher back for up to 100 ms a message, and reads no
+/// further meanwhile. With a ping after this many messages, or bytes, its answers keep coming.
+const BETWEEN_PINGS: (usize, usize) = (16, 32 << 10);
 
 #[derive(Default)]
 pub(crate) struct Outbox {
@@ -17,6 +21,10 @@ pub(crate) struct Outbox {
     batch: Batch,
     /// The link has been asked to flush, or will do so when its last batch has been written.
     is_flush_due: bool,
+    /// The messages and bytes since the last ping.
+    since_ping: (usize, usize),
+    /// One for each ping that has not been answered, with whoever waits for that.
+    pings: VecDeque<Option<Promise<()>>>,
 }
 
 /// Operations as they go on the wire.
@@ -30,11 +38,6 @@ pub(super) struct Batch {
 impl Outbox {
     pub(super) fn link_up(&mut self, link: SessionHandle) {
         self.link = Some(link);
-    }
-
-    /// Returns what was left.
-    pub(super) fn link_down(&mut self) -> Batch {
-        mem::take(self).batch
     }
 
     pub(super) fn is_linked(&self) -> bool {
@@ -61,14 +64,45 @@ impl Outbox {
         Ok(())
     }
 
-    /// Adds one message, whose payload is `pieces` joined.
-    pub fn publish(&mut self, subject: &str, pieces: &[&[u8]]) {
+    /// Adds one message, whose payload is `pieces` joined. `reply_to` may be empty.
+    pub fn publish(&mut self, subject: &str, reply_to: &str, pieces: &[&[u8]]) {
         let Batch { bytes, permits } = &mut self.batch;
         let len: usize = pieces.iter().map(|piece| piece.len()).sum();
-        let _ = write!(bytes, "PUB {subject} {len}\r\n");
+        let gap = if reply_to.is_empty() { "" } else { " " };
+        let _ = write!(bytes, "PUB {subject}{gap}{reply_to} {len}\r\n");
         pieces.iter().for_each(|piece| bytes.extend_from_slice(piece));
         bytes.extend_from_slice(b"\r\n");
         permits.extend(Some(Permit::issue_exactly(len)).filter(Permit::is_charged));
+        self.since_ping = (self.since_ping.0 + 1, self.since_ping.1 + len);
+        if self.since_ping.0 >= BETWEEN_PINGS.0 || self.since_ping.1 >= BETWEEN_PINGS.1 {
+            self.ping(None);
+        }
+    }
+
+    /// Says when the broker has dealt with all that has been added so far, or that the link is down.
+    pub fn round_trip(&mut self) -> Answer<()> {
+        let (promise, answer) = Promise::new();
+        self.ping(Some(promise));
+        answer
+    }
+
+    /// Asks for a sign of life, unless one is owed already.
+    pub(super) fn ask_for_life(&mut self) {
+        if self.pings.is_empty() {
+            self.ping(None);
+        }
+    }
+
+    pub(super) fn on_pong(&mut self) -> Option<Promise<()>> {
+        self.pings.pop_front().flatten()
+    }
+
+    fn ping(&mut self, waiter: Option<Promise<()>>) {
+        if self.is_linked() {
+            self.batch.bytes.extend_from_slice(b"PING\r\n");
+            self.pings.push_back(waiter);
+            self.since_ping = (0, 0);
+        }
     }
 
     pub(super) fn subscribe(&mut self, subject: &str, id: u64) {

@@ -17,13 +17,14 @@ const LONGEST_SUBJECT: usize = 900;
 pub(super) struct NatsCodec;
 
 impl Codec for NatsCodec {
-    // ANCHOR: decode
     fn decode<'a>(&'a mut self, input: &'a [u8]) -> Decoded<'a> {
         let Some(line) = first_line(input) else {
             return if input.len() < LONGEST_LINE { Decoded::Incomplete } else { Decoded::Invalid };
         };
         let mut consumed = line.len();
-        if words(line).next().is_some_and(|name| name.eq_ignore_ascii_case(b"MSG")) {
+        if words(line).next().is_some_and(|name| {
+            name.eq_ignore_ascii_case(b"MSG") || name.eq_ignore_ascii_case(b"HMSG")
+        }) {
             match words(line).next_back().and_then(number) {
                 Some(len) if len <= LONGEST_PAYLOAD as u64 => consumed += len as usize + 2,
                 _ => return Decoded::Invalid,
@@ -35,7 +36,6 @@ impl Codec for NatsCodec {
             None => Decoded::Incomplete,
         }
     }
-    // ANCHOR_END: decode
 
     fn encode(&self, operations: &[u8], output: &mut Output) {
         output.put(operations);
@@ -43,14 +43,6 @@ impl Codec for NatsCodec {
 
     fn explain(&self, _input: &[u8]) -> String {
         "the input does not follow the NATS protocol".to_owned()
-    }
-
-    fn ping(&self, output: &mut Output) {
-        output.put(b"PING\r\n");
-    }
-
-    fn is_ping_answered(&self) -> bool {
-        true
     }
 }
 
@@ -61,6 +53,11 @@ pub(super) enum Operation<'a> {
         /// The subscription that it is for.
         id: u64,
         payload: &'a [u8],
+    },
+    /// Nobody has subscribed to the request whose reply was to come on `subject`.
+    NoResponder {
+        subject: &'a str,
+        id: u64,
     },
     Info(Info),
     Ping,
@@ -87,11 +84,17 @@ impl<'a> Operation<'a> {
         let name = words.next()?;
         let is = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
         let rest = || String::from_utf8_lossy(line.trim_ascii()[name.len()..].trim_ascii());
-        if is("MSG") {
+        if is("MSG") || is("HMSG") {
             // Another client can publish to any bytes, and that must not cost this one its link.
             let subject = str::from_utf8(words.next()?).unwrap_or("\u{fffd}");
             let payload = frame[line.len()..].strip_suffix(b"\r\n")?;
-            Some(Self::Message { subject, id: number(words.next()?)?, payload })
+            let id = number(words.next()?)?;
+            // An HMSG gives the length of its headers, and then that of the whole.
+            let headers = if is("HMSG") { number(words.nth_back(1)?)? } else { 0 };
+            Some(match payload.split_at_checked(headers as usize)? {
+                (b"NATS/1.0 503\r\n\r\n", b"") => Self::NoResponder { subject, id },
+                (_, payload) => Self::Message { subject, id, payload },
+            })
         } else if is("INFO") {
             Info::parse(&rest()).map(Self::Info)
         } else if is("-ERR") {

@@ -98,3 +98,11 @@ fn a_bad_url_is_refused_without_being_repeated() {
         assert!(error.contains(cause) && !error.contains("s3cret"), "{url}: {error}");
     }
 }
+
+#[test]
+fn headers_are_passed_over_unless_they_say_that_nobody_answers() {
+    let message = Operation::Message { subject: "a", id: 1, payload: b"hi" };
+    assert_eq!(Operation::parse(b"HMSG a 1 to 12 14\r\nNATS/1.0\r\n\r\nhi\r\n"), Some(message));
+    let nobody = Operation::NoResponder { subject: "a", id: 1 };
+    assert_eq!(Operation::parse(b"HMSG a 1 16 16\r\nNATS/1.0 503\r\n\r\n\r\n"), Some(nobody));
+}

@@ -4,7 +4,7 @@ use strandline::net::{Codec, Handler, Session};
 use strandline::relay::{Nats, RelayRoom};
 
 use super::server::Server;
-use crate::cli::Result;
+use crate::cli::{Error, Result};
 
 /// Sends each frame to every client of every server.
 struct RelayedFanout(RelayRoom);
@@ -21,6 +21,19 @@ impl Handler for RelayedFanout {
 
 /// Servers share a room if they give the same `name`, which must stand for one kind of frame.
 pub(super) fn serve(server: Server, nats: &Nats, name: &str, codec: impl Codec) -> Result {
-    let room = RelayRoom::new(nats, "strandline.fanout", name, codec.clone())?;
+    let room = open_room(nats, "strandline.fanout", name, codec.clone())?;
     server.run(codec, move || RelayedFanout(room.clone()))
+}
+
+/// A room that spans servers, unless the broker forbids its subject.
+pub(super) fn open_room(
+    nats: &Nats,
+    prefix: &str,
+    name: &str,
+    codec: impl Codec,
+) -> Result<RelayRoom> {
+    let room = RelayRoom::new(nats, prefix, name, codec)?;
+    let advice = "Let the broker's user publish and subscribe on strandline.>";
+    room.check_access().map_err(|error| Error::from(error).advise(advice))?;
+    Ok(room)
 }

@@ -8,7 +8,7 @@ use strandline::web::WebSocket;
 
 use super::arena::{Arena, MAX_LINE};
 use super::frames::{Echo, Fanout, echo};
-use super::server::{Server, client_limit_with_store};
+use super::server::{Server, client_limit};
 use super::{flags, relayed};
 use crate::cli::{Arguments, Command, Error, Flag, Result, url, values};
 
@@ -78,7 +78,8 @@ fn serve_frames<H: Handler>(arguments: &Arguments, make_handler: fn() -> H) -> R
     let watermark = HIGH_WATERMARK.max(max_frame.saturating_mul(2));
     let builder = NetworkService::builder().high_watermark(watermark);
     let origins = arguments.value("--allow-origin", url::origins)?.unwrap_or_default();
-    let server = Server::start(arguments, builder, usize::MAX)?;
+    let client_limit = if arguments.has("--nats") { client_limit(arguments)? } else { usize::MAX };
+    let server = Server::start(arguments, builder, client_limit)?;
     let frames = LengthPrefixed::new(max_frame);
     let messages = WebSocket::server().typed().max_message(max_frame);
     let messages = origins.iter().fold(messages, |codec, origin| codec.allow_origin(origin));
@@ -96,7 +97,7 @@ fn serve_arena(arguments: &Arguments) -> Result {
     }
     let max_line = arguments.value("--max-frame", values::size_up_to(MAX_FRAME))?;
     let data = arguments.text("--data").unwrap_or("arena-data");
-    let server = Server::start(arguments, Arena::service(), client_limit_with_store(arguments)?)?;
+    let server = Server::start(arguments, Arena::service(), client_limit(arguments)?)?;
     let max_line = max_line.unwrap_or(MAX_LINE);
     let arena = Arena::open(server.service(), Path::new(data), max_line, &server.logger())?;
     server.run(arena.lines(), move || arena.handler())

@@ -17,6 +17,8 @@ use crate::cli::{Arguments, Error, Result, raise_open_file_limit, values, worker
 const OWN_FILES: usize = 24;
 /// Those for `--metrics`: a service of its own, and its 32 connections.
 const METRICS_FILES: usize = 40;
+/// Those for `--nats`: a service of its own, its link and its spares.
+const NATS_FILES: usize = 8;
 
 const TOPOLOGIES: [(&str, Topology); 2] =
     [("per-worker", Topology::PerWorker), ("shared", Topology::Shared)];
@@ -152,13 +154,16 @@ fn cannot_listen(flag: &str, address: SocketAddr, cause: &io::Error) -> Error {
     })
 }
 
-/// How many clients leave a game a descriptor to write its snapshot with. Without one it would
-/// have to stop, as it does for a full disk.
-pub(super) fn client_limit_with_store(arguments: &Arguments) -> Result<usize> {
+/// How many clients leave descriptors for a game's snapshot and a link to the broker. Without one, a
+/// game would have to stop, as it does for a full disk.
+pub(super) fn client_limit(arguments: &Arguments) -> Result<usize> {
     // A worker has a poller, a waker and a timer, and may be closing a socket that no longer counts
     // as a client.
     let workers = 4 * worker_threads(arguments)?;
     let scrapers = if arguments.has("--metrics") { METRICS_FILES } else { 0 };
+    let link = if arguments.has("--nats") { NATS_FILES } else { 0 };
     let open_files = raise_open_file_limit()? as usize;
-    Ok(open_files.saturating_sub(OWN_FILES + workers + scrapers).max(1))
+    // Under a very low limit, scrapers give way, so that some clients are still served.
+    let spare = open_files.saturating_sub(OWN_FILES + workers + link);
+    Ok((spare - scrapers.min(spare / 2)).max(1))
 }
