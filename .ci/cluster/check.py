@@ -12,10 +12,11 @@ import subprocess
 import sys
 import threading
 import time
+import urllib.parse
 from concurrent.futures import ThreadPoolExecutor
 
-from clients import FrameClient, SecureWebSocket
-from programs import ROOT, Server, Site, wait_until
+from clients import FrameClient, SecureWebSocket, Target
+from programs import ROOT, Server, Site, is_listening, wait_until
 
 IS_FULL = "--full" in sys.argv
 LOST = "strandline_relay_lost_total"
@@ -115,14 +116,71 @@ def placement(site: Site) -> str:
     servers = [site.server("serve", "fanout", "--websocket", "--proxy-protocol") for _ in range(3)]
     certificate = site.certificate()
     port, _ = site.haproxy(servers, certificate)
-    for spellings in [("", "lobby"), *((f"room{n}", f"ROO%4D{n}&name=ada") for n in range(20))]:
+    cased = [(urllib.parse.quote(f"{word}{n}"), urllib.parse.quote(f" {word.upper()}{n}")) for word in ("é", "straße", "ольга") for n in range(4)]
+    for spellings in [("", "lobby"), *((f"room{n}", f"ROO%4D{n}&name=ada") for n in range(20)), *cased]:
         ada, bob = (SecureWebSocket(port, room, certificate) for room in spellings)
         bob.send(b"hello")
         assert ada.receive() == b"hello"
     assert all(server.metric("strandline_sessions_opened_total") > 0 for server in servers)
     FrameClient(servers[0].port).send(b"this client has gone round the proxy")
     servers[0].program.wait_for("the PROXY protocol header is missing")
-    return "21 rooms are spread over the servers, and each is on one however it is spelt"
+    return "33 rooms are spread over the servers, and each is on one however it is spelt"
+
+
+def homes(site: Site) -> str:
+    """As in `placement`. Each server leaves and returns, and each room's newcomer must meet its member."""
+    servers = [site.server("serve", "fanout", "--websocket", "--proxy-protocol") for _ in range(3)]
+    certificate = site.certificate()
+    port, proxy = site.haproxy(servers, certificate)
+    members = {f"room{n}": SecureWebSocket(port, f"room{n}", certificate) for n in range(30)}
+
+    def greet_all(word: bytes) -> None:
+        for room, member in members.items():
+            newcomer = SecureWebSocket(port, room, certificate)
+            newcomer.send(own := word + room.encode())
+            while (message := member.receive()) != own:
+                assert message is not None
+            newcomer.socket.shutdown(2)
+
+    for count, server in enumerate(servers, 1):
+        server.program.process.terminate()
+        wait_until("the server to stop listening", lambda: not is_listening(server.port))
+        for room, member in members.items():
+            member.send(own := b"still here %d " % count + room.encode())
+            while (message := member.receive()) not in (own, None):
+                pass
+            if message is None:
+                members[room] = SecureWebSocket(port, room, certificate)
+        server.program.process.wait(30)
+        proxy.wait_for("is DOWN", count)
+        greet_all(b"away %d " % count)
+        server.program.start()
+        proxy.wait_for("is UP", count)
+        greet_all(b"back %d " % count)
+    return f"{len(members)} rooms each had one home while three servers left and came back"
+
+
+def scores(site: Site) -> str:
+    plain, _ = site.nats()
+    site.server("play", "--data", str(site.folder / "plain"), "--nats", str(plain)).program.wait_for("no JetStream")
+    flags = ["--nats", str(site.nats("-js", "--store_dir", str(site.folder))[0]), "--proxy-protocol", "--bots", "20"]
+    servers = [site.server("play", "--data", str(site.folder / f"data{n}"), *flags) for n in range(3)]
+    certificate = site.certificate()
+    port, proxy = site.haproxy(servers, certificate)
+    targets = [Target(port, f"room{n}", certificate) for n in range(9)]
+    for count, server in enumerate(servers, 1):
+        before = sum(target.times_sunk for target in targets)
+        wait_until("more kills", lambda: sum(target.times_sunk for target in targets) >= before + 5)
+        server.program.process.terminate()
+        assert server.program.process.wait(30) == 0
+        proxy.wait_for("is DOWN", count)
+        server.program.start()
+        proxy.wait_for("is UP", count)
+    wait_until("scores that equal the kills", lambda: all(t.deaths_shown == t.times_sunk and t.joins > 1 for t in targets))
+    for target in targets:
+        target.is_over = True
+        target.thread.join()
+    return f"{sum(target.times_sunk for target in targets)} kills were shown, and each score followed its room"
 
 
 def rolling_restart(site: Site) -> str:
@@ -146,9 +204,7 @@ def rolling_restart(site: Site) -> str:
     with ThreadPoolExecutor(rooms) as pool:
         talkers = [pool.submit(talk, room) for room in range(rooms)]
         try:
-            # Each server has one more session, which is its link to NATS.
-            sessions = rooms + len(servers)
-            wait_until("the clients", lambda: sum(s.metric("strandline_sessions") for s in servers) == sessions)
+            wait_until("the clients", lambda: sum(s.metric("strandline_sessions") for s in servers) == rooms)
             for count, server in enumerate(servers, 1):
                 server.program.process.terminate()
                 assert server.program.process.wait(30) == 0
@@ -172,7 +228,7 @@ def game(site: Site) -> str:
     return "Chromium played over wss://, and its chat reached another server"
 
 
-CHECKS = [deliveries, large_frames, refusals, broker_crash, placement, rolling_restart, game]
+CHECKS = [deliveries, large_frames, refusals, broker_crash, placement, homes, scores, rolling_restart, game]
 
 if __name__ == "__main__":
     strandline, *names = [word for word in sys.argv[1:] if word != "--full"]

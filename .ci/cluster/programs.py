@@ -21,6 +21,11 @@ def wait_until(what: str, is_so: Callable[[], object]) -> None:
         time.sleep(0.02)
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Program:
     """A process whose output goes to a file. It can be started again on the same ports."""
 
@@ -129,10 +134,5 @@ class Site:
             env[f"SERVER_{number}"] = f"127.0.0.1:{server.port}"
             env[f"METRICS_PORT_{number}"] = str(server.metrics_port)
         proxy = self.start(["haproxy", "-f", str(ROOT / "book/src/haproxy.cfg")], env)
-
-        def is_listening() -> bool:
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", port)) == 0
-
-        wait_until("HAProxy to listen", is_listening)
+        wait_until("HAProxy to listen", lambda: is_listening(port))
         return port, proxy

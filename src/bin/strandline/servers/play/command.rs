@@ -10,7 +10,7 @@ use super::ship::SLOTS;
 use crate::cli::terminal::{Colour, Output};
 use crate::cli::{Arguments, Command, Flag, Result, url, values};
 use crate::servers::flags;
-use crate::servers::server::{Server, client_limit_with_store};
+use crate::servers::server::{Server, client_limit};
 
 const BOTS: usize = 5;
 
@@ -35,7 +35,7 @@ With --listen 0.0.0.0:9000, others on your network can join. Scores are kept for
         flags::METRICS,
         flags::LOG,
         flags::ALLOW_ORIGIN,
-        Flag::value("--nats", "URL,...", "Share the chat for everyone through this NATS broker"),
+        Flag::value("--nats", "URL,...", "Share scores and chat through this NATS broker"),
         flags::PROXY_PROTOCOL,
     ],
     run,
@@ -46,7 +46,7 @@ fn run(arguments: &Arguments) -> Result {
     let max_message = arguments.value("--max-frame", values::size_up_to(1 << 20))?;
     let origins = arguments.value("--allow-origin", url::origins)?.unwrap_or_default();
     let data = Path::new(arguments.text("--data").unwrap_or("play-data"));
-    let server = Server::start(arguments, Game::service(), client_limit_with_store(arguments)?)?;
+    let server = Server::start(arguments, Game::service(), client_limit(arguments)?)?;
     let nats = server.connect_to_nats()?;
     let game = Game::open(server.service(), data, bots, nats.as_ref(), &server.logger())?;
     let codec = Game::codec().max_message(max_message.unwrap_or(MAX_MESSAGE));

@@ -1,10 +1,11 @@
 //! The chat channel that the people of all rooms hear (chapters 22 and 24).
 
-use std::io;
-
 use strandline::net::{Room, SessionHandle};
 use strandline::relay::{Nats, RelayRoom};
 use strandline::web::WebSocket;
+
+use crate::cli::Result;
+use crate::servers::relayed::open_room;
 
 pub enum Everyone {
     OnThisServer(Room),
@@ -12,12 +13,12 @@ pub enum Everyone {
 }
 
 impl Everyone {
-    pub fn new(nats: Option<&Nats>) -> io::Result<Self> {
+    pub fn new(nats: Option<&Nats>) -> Result<Self> {
         let codec = WebSocket::server().binary();
         match nats {
             None => Ok(Self::OnThisServer(Room::new(codec))),
             Some(nats) => {
-                RelayRoom::new(nats, "strandline.play", "everyone", codec).map(Self::OnAllServers)
+                Ok(Self::OnAllServers(open_room(nats, "strandline.play", "everyone", codec)?))
             }
         }
     }

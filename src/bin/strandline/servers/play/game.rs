@@ -16,6 +16,7 @@ use super::room::Room;
 use super::shared::Shared;
 use crate::cli::Result;
 use crate::servers::rooms::{RoomGuard, Rooms};
+use crate::servers::scores::jetstream::JetStream;
 use crate::servers::scores::name::Name;
 use crate::servers::scores::open::open_store;
 
@@ -40,7 +41,7 @@ impl Game {
     }
 
     /// Loads the scores in the folder `data`. If they cannot be saved later on, `service` stops.
-    /// With `nats`, the chat for everyone reaches the other servers on that broker.
+    /// With `nats`, the scores and the chat for everyone are shared with the other servers on that broker.
     pub fn open(
         service: &NetworkService,
         data: &Path,
@@ -49,8 +50,12 @@ impl Game {
         logger: &Logger,
     ) -> Result<Arc<Self>> {
         let metrics = service.metrics();
+        let store = open_store(service, data, logger)?;
+        let jetstream =
+            nats.map(|nats| JetStream::open(nats, &store, data, service.context(), logger));
         let shared = Shared {
-            store: open_store(service, data, logger)?,
+            jetstream: jetstream.transpose()?,
+            store,
             bots,
             everyone: Everyone::new(nats)?,
             connections: metrics.gauge("strandline_play_players", "People connected."),

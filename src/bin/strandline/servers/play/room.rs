@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use strandline::io::Actor;
+use strandline::io::{Actor, Promise};
 use strandline::net::SessionId;
 use strandline::sync::{Arc, Instant};
 
@@ -24,6 +24,7 @@ use crate::servers::rooms::Rooms;
 use crate::servers::scores::event::Event;
 use crate::servers::scores::journal::Journal;
 use crate::servers::scores::name::Name;
+use crate::servers::scores::table::Score;
 
 pub struct Room {
     name: Name,
@@ -81,6 +82,11 @@ impl Room {
         }
         self.shared.everyone.join(connection.session().clone());
         let score = self.shared.store.score_in_room(&self.name, &identity.name);
+        if let Some(jetstream) = &self.shared.jetstream {
+            let (actor, player) = (actor.clone(), identity.clone());
+            let show = move |score| actor.post(move |room| room.show_score(&player, score));
+            jetstream.settle(&self.name, &identity.name, show);
+        }
         self.add(slot, Player { identity, score, control: Control::Person(connection) });
         if !std::mem::replace(&mut self.is_ticking, true) {
             actor
@@ -128,7 +134,6 @@ impl Room {
         }
     }
 
-    // ANCHOR: tick
     fn tick(&mut self, due: Instant) -> ControlFlow<()> {
         if self.people() == 0 {
             self.is_ticking = false;
@@ -148,7 +153,6 @@ impl Room {
         self.shared.tick_lateness.record(started - due);
         ControlFlow::Continue(())
     }
-    // ANCHOR_END: tick
 
     fn steer_bots(&mut self) {
         for (&slot, player) in &mut self.players {
@@ -173,7 +177,7 @@ impl Room {
     pub(super) fn record(&mut self, Kill { killer, victim }: Kill) {
         let [killer, victim] = [killer, victim].map(|slot| self.players[&slot].identity.clone());
         if killer.is_bot && victim.is_bot {
-            self.announce_kill(&killer, &victim);
+            self.announce_kill(&killer, &victim, Default::default());
         } else {
             self.save_kill(killer, victim);
         }
@@ -188,11 +192,24 @@ impl Room {
             killer: killer.stored_name(),
             victim: victim.stored_name(),
         };
+        let shared = Arc::clone(&self.shared);
         let announce = move || {
-            // Found by name, since the room may have closed and opened again meanwhile.
-            if let Some(room) = rooms.acquire(&room, |_| None) {
-                room.post(move |room| room.announce_kill(&killer, &victim));
-            }
+            let scores = [&killer, &victim].map(|player| {
+                let (promise, score) = Promise::new();
+                shared.with_score(&room, player.stored_name(), |score| promise.keep(score));
+                score
+            });
+            let [first, second] = scores;
+            first.then(|first| {
+                second.then(move |second| {
+                    // Found by name, since the room may have closed and opened again meanwhile.
+                    if let Some((scores, room)) =
+                        first.zip(second).zip(rooms.acquire(&room, |_| None))
+                    {
+                        room.post(move |room| room.announce_kill(&killer, &victim, scores.into()));
+                    }
+                });
+            });
         };
         // A kill that the store refuses is neither counted nor announced.
         let _ = self.shared.store.record(event, Box::new(announce));
@@ -200,21 +217,27 @@ impl Room {
     // ANCHOR_END: save_kill
 
     /// Tells everybody of a kill that is durable. Either player may have left by now.
-    pub fn announce_kill(&mut self, killer: &Identity, victim: &Identity) {
-        for (identity, kills, deaths) in [(killer, 1, 0), (victim, 0, 1)] {
-            let Some(slot) = self.slot_of(identity) else { continue };
-            let score = &mut self.players.get_mut(&slot).expect("it was just found").score;
-            if identity.is_bot {
-                (score.kills, score.deaths) = (score.kills + kills, score.deaths + deaths);
-            } else {
-                // Read and not added: a person who has just rejoined may have this kill already.
-                *score = self.shared.store.score_in_room(&self.name, &identity.name);
+    pub fn announce_kill(&mut self, killer: &Identity, victim: &Identity, mut stored: [Score; 2]) {
+        for (index, identity) in [killer, victim].into_iter().enumerate() {
+            if let Some(slot) = self.slot_of(identity).filter(|_| identity.is_bot) {
+                stored[index] = self.players[&slot].score;
+                stored[index].kills += u64::from(identity == killer);
+                stored[index].deaths += u64::from(identity == victim);
             }
-            self.broadcast(&self.players[&slot].describe(slot));
+            self.show_score(identity, stored[index]);
         }
         if let (Some(killer), Some(victim)) = (self.slot_of(killer), self.slot_of(victim)) {
             self.broadcast(&ServerMessage::Kill { killer, victim });
         }
+    }
+
+    /// Scores only grow, and an older one may come late.
+    fn show_score(&mut self, identity: &Identity, stored: Score) {
+        let Some(slot) = self.slot_of(identity) else { return };
+        let score = &mut self.players.get_mut(&slot).expect("it was just found").score;
+        (score.kills, score.deaths) =
+            (score.kills.max(stored.kills), score.deaths.max(stored.deaths));
+        self.broadcast(&self.players[&slot].describe(slot));
     }
 
     /// Adds or removes bots, until there are as many as are wanted and fit beside `people`.

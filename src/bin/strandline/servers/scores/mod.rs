@@ -1,6 +1,7 @@
 //! Players' names and scores, and the store that keeps them for both games (chapter 18).
 
 pub mod event;
+pub mod jetstream;
 pub mod journal;
 pub mod name;
 pub mod open;
@@ -9,6 +10,8 @@ pub mod snapshot;
 pub mod table;
 mod writing_system;
 
+#[cfg(test)]
+mod jetstream_tests;
 #[cfg(test)]
 mod name_tests;
 #[cfg(test)]

@@ -52,6 +52,11 @@ impl Name {
         &self.typed
     }
 
+    /// As it is compared.
+    pub fn folded(&self) -> &str {
+        &self.folded
+    }
+
     /// Refuses a name that could be mistaken for another, or for none.
     pub fn check_new(&self) -> Result<(), &'static str> {
         if self.typed.contains(is_invisible) || self.typed.starts_with(is_mark) {

@@ -71,6 +71,11 @@ impl ScoreStore {
         self.committed.scores.lock().unwrap().in_room(room, player)
     }
 
+    /// The room and the player of each score of `strandline play`.
+    pub fn players_in_rooms(&self) -> Vec<(Name, Name)> {
+        self.committed.scores.lock().unwrap().in_rooms.keys().cloned().collect()
+    }
+
     /// Whether a player may log in as `name`. One that has a score may, even if it breaks the rule
     /// for new names, so that nobody loses a score to that rule.
     pub fn check_name(&self, name: &Name) -> Result<(), &'static str> {
