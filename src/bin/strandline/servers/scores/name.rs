@@ -10,7 +10,9 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
-use super::writing_system::{is_invisible, is_joiner, is_mark, mixes_scripts, uses_joiners};
+use super::writing_system::{
+    is_invisible, is_joiner, is_mark, is_medial, mixes_scripts, uses_joiners,
+};
 
 /// Shown as it was typed, and compared without regard to letter case or joiners.
 #[derive(Clone)]
@@ -38,6 +40,7 @@ impl Name {
                     && chars.get(index + 1).map_or(is_mark(before), |&after| uses_joiners(after))
             }
             Some(_) if is_mark(c) => true,
+            Some(before) if is_medial(c) => !is_medial(before),
             _ => c.is_alphanumeric() || c == '_' || c == '-',
         };
         // Down and then up, so that ẞ, ß and SS all meet, and so do σ and ς. A joiner may not show,

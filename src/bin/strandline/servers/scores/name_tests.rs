@@ -25,6 +25,17 @@ fn a_name_may_be_in_any_script_and_is_counted_in_characters() {
 }
 
 #[test]
+fn a_name_may_have_the_punctuation_that_its_language_writes_inside_one() {
+    for text in ["ジョン・スミス", "约翰·史密斯", "Gal·la", "ג׳ון", "བཀྲ་ཤིས"]
+    {
+        assert_eq!(name(text).to_string(), text);
+    }
+    for text in ["・", "・ジョン", "a··b"] {
+        assert_eq!(Name::stored(text), None, "{text:?}");
+    }
+}
+
+#[test]
 fn a_joiner_is_allowed_where_it_is_spelling_and_makes_no_second_name() {
     for text in ["علی\u{200c}رضا", "ප්\u{200d}රියන්ත", "लक्\u{200d}ष्मी", "മോഹന്\u{200d}"]
     {

@@ -25,12 +25,11 @@ enum Script {
     Other,
 }
 
-/// `None` for what any script may use: ASCII digits, `_`, `-`, joiners, and the common accents.
+/// `None` for what any script may use: ASCII digits, punctuation, joiners, and the common accents.
 fn script(c: char) -> Option<Script> {
     Some(match u32::from(c) {
-        0x2d | 0x30..=0x39 | 0x5f | 0x2b9..=0x36f | 0x1dc0..=0x1dff | 0x200c | 0x200d => {
-            return None;
-        }
+        0x2d | 0x30..=0x39 | 0x5f | 0x2b9..=0x36f | 0x1dc0..=0x1dff => return None,
+        _ if is_joiner(c) || is_medial(c) => return None,
         0..=0x7f | 0xaa | 0xba | 0xc0..=0x2b8 | 0x1e00..=0x1eff => Script::Latin,
         0x2c60..=0x2c7f | 0xa720..=0xa7ff => Script::Latin,
         0xff10..=0xff5a => Script::Fullwidth,
@@ -62,6 +61,12 @@ pub fn mixes_scripts(text: &str) -> bool {
 /// The zero-width non-joiner and joiner, which say whether two letters are drawn as one shape.
 pub fn is_joiner(c: char) -> bool {
     c == '\u{200c}' || c == '\u{200d}'
+}
+
+/// Punctuation that some language writes inside a name, such as the dot in ジョン・スミス. These are
+/// from the characters that Unicode's UAX #31 allows in the middle of an identifier.
+pub fn is_medial(c: char) -> bool {
+    matches!(c, '·' | '֊' | '׳' | '״' | '་' | '‧' | '゠' | '・' | '･')
 }
 
 /// Whether `c` is of a script in which joiners are part of the spelling, as in Persian and Sinhala.
