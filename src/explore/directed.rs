@@ -46,7 +46,11 @@ pub(crate) fn run(
         panics::catch_main(main);
         end();
     });
-    let work = |watchdog| Driver::new(watchdog, true).run(world, main).verdict;
+    let work = |watchdog| {
+        // Every run starts dozens of threads. The system picks a core afresh for the next run.
+        crate::sys::fiber::stay_on_this_core();
+        Driver::new(watchdog, true).run(world, main).verdict
+    };
     Watchdog::supervise(PATIENCE, work, |stuck| stuck.verdict.clone())
 }
 

@@ -27,6 +27,23 @@ use std::io;
 use std::sync::Arc;
 use std::thread::{self, Thread};
 
+/// Keeps the calling thread, and those that it spawns, on the core that it is on. Starting or waking a
+/// thread there needs no interrupt. Only Linux is asked, and a refusal costs nothing but time.
+pub(crate) fn stay_on_this_core() {
+    #[cfg(all(target_os = "linux", not(miri)))]
+    {
+        use std::ffi::c_int;
+        unsafe extern "C" {
+            safe fn sched_getcpu() -> c_int;
+            fn sched_setaffinity(thread: c_int, size: usize, cores: &[u64; 16]) -> c_int;
+        }
+        let core = sched_getcpu() as usize;
+        let cores = std::array::from_fn(|word| u64::from(word == core / 64) << (core % 64));
+        // SAFETY: the kernel only reads `cores`, which has that size.
+        unsafe { sched_setaffinity(0, size_of_val(&cores), &cores) };
+    }
+}
+
 /// A thread that runs only in its turn.
 #[derive(Clone)]
 pub(crate) struct Fiber(Kind);

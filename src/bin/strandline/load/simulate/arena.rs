@@ -5,21 +5,21 @@
 //! hit on `bob` is fatal, so his deaths count those.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use strandline::observe::Logger;
-use strandline::sim::{self, Client, Host, TcpStream};
+use strandline::sim::{self, Client, Fault, Host, TcpStream};
 
 use super::server::{self, PORT};
 use crate::servers::arena::{Arena, MAX_LINE};
 
 const PLAYERS: [&str; 3] = ["ann", "bob", "cat"];
 const FULL_HP: u64 = 1000;
-/// Longer than a pause or a partition. A server that has crashed in silence never answers.
-const PATIENCE: Duration = Duration::from_secs(90);
+/// How often a player who waits for an answer asks whether the server may have crashed in silence.
+const PATIENCE: Duration = Duration::from_secs(5);
 /// The damages 1, 2, 4 and so on add up to less than `FULL_HP` for this many hits.
 const MOST_WOUNDS: u32 = 9;
 
@@ -184,7 +184,15 @@ impl Player {
     fn ask(&mut self, request: &str, answer: &str) -> io::Result<String> {
         writeln!(self.connection.as_mut().expect("it has logged in"), "{request}")?;
         loop {
-            let line = self.connection.as_mut().expect("it has logged in").read_line()?;
+            let line = match self.connection.as_mut().expect("it has logged in").read_line() {
+                Err(error)
+                    if error.kind() == ErrorKind::WouldBlock
+                        && !sim::has_struck(Fault::SilentCrash) =>
+                {
+                    continue;
+                }
+                line => line?,
+            };
             self.hear(&line);
             if line.starts_with(answer) || line.starts_with("error") {
                 return Ok(line);
