@@ -10,21 +10,28 @@ use std::collections::BTreeMap;
 
 use super::footprint::{Event, Mode, Object};
 
+#[derive(Clone, Copy)]
+pub(super) struct Race {
+    pub earlier: usize,
+    pub later: usize,
+    /// If `earlier` took a lock that `later` had to wait for, whether it only shared that lock.
+    lock: Option<bool>,
+}
+
 pub(super) struct Races<'a> {
     events: &'a [Event],
     /// How many threads there are, with the clock as the last.
     width: usize,
     /// A vector clock for each step: for each thread, one past its last step that precedes it.
     clocks: Vec<usize>,
-    /// The earlier step and the later of each race.
-    pub pairs: Vec<(usize, usize)>,
+    pub found: Vec<Race>,
 }
 
 impl<'a> Races<'a> {
     pub fn new(events: &'a [Event], threads: usize) -> Self {
         let width = threads + 1;
         let clocks = vec![0; events.len() * width];
-        let mut races = Self { events, width, clocks, pairs: Vec::new() };
+        let mut races = Self { events, width, clocks, found: Vec::new() };
         let mut uses: BTreeMap<Object, Vec<(usize, Mode)>> = BTreeMap::new();
         let (mut last_steps, mut last_barrier) = (vec![None; width], None);
         let mut links = Vec::new();
@@ -47,7 +54,7 @@ impl<'a> Races<'a> {
             links.sort_unstable();
             while let Some((earlier, can_turn)) = links.pop() {
                 if can_turn && !races.precedes(earlier, later) {
-                    races.pairs.push((earlier, later));
+                    races.found.push(Race { earlier, later, lock: None });
                 }
                 races.link(earlier, later);
             }
@@ -60,37 +67,38 @@ impl<'a> Races<'a> {
     /// A step that waits for a lock cannot come before the unlock. It races with the steps that
     /// took the lock, although the chain through that unlock implies the link.
     fn compete_for_lock(&mut self, uses: &[(usize, Mode)], later: usize, mode: Mode) {
-        let Mode::Lock { shared, blocks: true } = mode else { return };
-        for &(earlier, theirs) in uses.iter().rev() {
-            if matches!(theirs, Mode::Lock { .. }) && theirs.races(mode) {
-                if !self.precedes(earlier, later) {
-                    self.pairs.push((earlier, later));
+        let Mode::Lock { blocks: true, .. } = mode else { return };
+        for &(earlier, theirs) in uses.iter().rev().filter(|(_, theirs)| theirs.races(mode)) {
+            match theirs {
+                _ if self.precedes(earlier, later) && theirs.is_exclusive() => break,
+                Mode::Lock { shared, .. } if !self.precedes(earlier, later) => {
+                    self.found.push(Race { earlier, later, lock: Some(shared) });
                 }
-                // A reader may have to pass a writer's arrival too, and a `try_lock` may have failed.
-                if !shared && theirs == mode {
-                    break;
-                }
+                _ => {}
             }
         }
     }
 
-    /// The threads that can begin a run in which `later` comes first, from where `earlier` ran.
-    /// With each comes whether `later` needs it.
+    /// The threads that can begin a run in which the later step comes first, from where the earlier
+    /// one ran. `None` if that depends on which other readers hold a lock.
     // ANCHOR: initials
-    pub fn initials(&self, earlier: usize, later: usize) -> Vec<(usize, bool)> {
-        // That run takes the steps between the two which do not need `earlier`, and then `later`.
-        let steps = (earlier + 1..later).filter(|&step| !self.precedes(earlier, step));
-        let (mut firsts, mut initials) = (Vec::new(), Vec::new());
-        for step in steps.chain([later]) {
-            let thread = self.events[step].thread;
-            if firsts.iter().all(|&first: &usize| self.events[first].thread != thread) {
-                if !firsts.iter().any(|&first| self.precedes(first, step)) {
-                    initials.push((thread, self.precedes(step, later)));
-                }
-                firsts.push(step);
+    pub fn initials(&self, Race { earlier, later, lock }: Race) -> Option<Vec<usize>> {
+        // That run takes the steps between the two which the later one needs. What only the lock's
+        // holder needed, on its way to the unlock, is not among them.
+        let causes = self.events[later].causes.into_iter().flatten();
+        let is_needed = |&step: &usize| match lock {
+            None => self.precedes(step, later),
+            Some(_) => causes.clone().any(|cause| self.precedes(step, cause)),
+        };
+        let mut initials: Vec<usize> = Vec::new();
+        for step in (earlier + 1..later).filter(is_needed) {
+            if !initials.iter().any(|&first| self.precedes(first, step)) {
+                initials.push(step);
             }
         }
-        initials
+        initials.extend(initials.is_empty().then_some(later));
+        (lock != Some(true))
+            .then(|| initials.iter().map(|&step| self.events[step].thread).collect())
     }
     // ANCHOR_END: initials
 

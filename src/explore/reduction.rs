@@ -182,12 +182,10 @@ impl Reduction {
             self.obstacle.get_or_insert(Obstacle::Unrepeatable);
         }
         let races = Races::new(events, threads);
-        for &(earlier, later) in &races.pairs {
-            let at = self.nodes.partition_point(|node| node.event < earlier);
-            if let Some(node) = self.nodes.get_mut(at).filter(|node| node.event == earlier)
-                && later >= self.first_new
-            {
-                node.want_one_of(&races.initials(earlier, later));
+        for &race in races.found.iter().filter(|race| race.later >= self.first_new) {
+            let at = self.nodes.partition_point(|node| node.event < race.earlier);
+            if let Some(node) = self.nodes.get_mut(at).filter(|node| node.event == race.earlier) {
+                node.want_one_of(races.initials(race));
             }
         }
         while let Some(node) = self.nodes.last_mut() {
@@ -205,16 +203,14 @@ impl Reduction {
 }
 
 impl Node {
-    /// Sees to it that one of `initials` is tried here, unless one has been or will be.
-    fn want_one_of(&mut self, initials: &[(usize, bool)]) {
-        let options = |only_needed: bool| {
-            let fits = |thread| initials.iter().any(|it| it.0 == thread && (it.1 || !only_needed));
-            bits(self.threads.iter().map(|&thread| fits(thread)))
-        };
-        let (all, needed) = (options(false), options(true));
-        if all & (self.wanted | self.tried | self.asleep | 1 << self.chosen) == 0 {
-            let best = if needed == 0 { all } else { needed };
-            self.wanted |= best & best.wrapping_neg();
+    /// Sees to it that one of `initials` is tried here, or every thread if they are not known.
+    fn want_one_of(&mut self, initials: Option<Vec<usize>>) {
+        let fits = |thread| initials.as_ref().is_none_or(|initials| initials.contains(thread));
+        let options = bits(self.threads.iter().map(fits));
+        if initials.is_none() {
+            self.wanted |= options;
+        } else if options & (self.wanted | self.tried | self.asleep | 1 << self.chosen) == 0 {
+            self.wanted |= options & options.wrapping_neg();
         }
     }
 }

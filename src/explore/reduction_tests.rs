@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
-use std::sync::{self, Arc};
+use std::sync::{self, Arc, mpsc};
 use std::time::Duration;
 
 use super::atomic::{AtomicU32, fence};
@@ -190,28 +190,29 @@ fn plain_search(runner: &mut Runner, most: usize) -> Result<bool, ()> {
     Ok(false)
 }
 
-/// Returns whether the plain search came to its end too.
-fn compare(seed: u64, most: usize) -> bool {
-    let mut dice = Dice::new(seed, 0);
+fn draw(dice: &mut Dice) -> (Vec<Vec<Op>>, Settings) {
     let mut kinds: Vec<_> = (0..1 + dice.below(3)).map(|_| dice.below(14)).collect();
     kinds.extend(if dice.below(2) == 0 { &[0, 0, 1, 1][..] } else { &[] });
     let (threads, longest) = [(2, 2), (2, 3), (2, 4), (3, 2), (3, 3), (4, 2)][dice.below(6)];
     let lengths: Vec<_> = (0..threads).map(|_| 1 + dice.below(longest)).collect();
-    let program: Vec<_> = lengths.into_iter().map(|n| generate(&mut dice, &kinds, n)).collect();
+    let program: Vec<_> = lengths.into_iter().map(|n| generate(dice, &kinds, n)).collect();
     let rules = Rules {
         timeouts: dice.below(8) > 0,
         early_timeouts: dice.below(2) == 0,
         spurious_wakeups: dice.below(4) == 0,
         ..Rules::default()
     };
+    (program, Settings { rules, weak_memory: dice.below(8) > 0, ..Settings::default() })
+}
 
+/// Returns whether the plain search came to its end too.
+fn compare((program, settings): (Vec<Vec<Op>>, Settings), most: usize) -> bool {
     let outcomes = Arc::new(sync::Mutex::new(BTreeSet::new()));
-    let (theirs, text) = (Arc::clone(&outcomes), format!("seed {seed}, {rules:?}: {program:?}"));
+    let (theirs, text) = (Arc::clone(&outcomes), format!("{settings:?}: {program:?}"));
     let scenario = Arc::new(move || {
         let outcome = run(&program);
         theirs.lock().unwrap().insert(outcome);
     });
-    let settings = Settings { rules, weak_memory: dice.below(8) > 0, ..Settings::default() };
     runner::install();
     let mut runner = Runner::new(settings, scenario, Arc::default(), Arc::default());
     let reduced = runner.reduced(most);
@@ -235,8 +236,23 @@ fn compare(seed: u64, most: usize) -> bool {
 fn the_reduced_search_reaches_the_outcomes_of_the_plain_one() {
     let (seeds, most) =
         if std::env::var_os("STRANDLINE_FULL").is_some() { (400, 600) } else { (60, 150) };
-    let whole = (0..seeds).filter(|&seed| compare(seed, most)).count();
+    let whole = (0..seeds).filter(|&seed| compare(draw(&mut Dice::new(seed, 0)), most)).count();
     assert!(whole as u64 > seeds / 4, "only {whole} plain searches came to their end");
+}
+
+/// The third thread holds one lock while it waits for the other, which the first lets go of only
+/// after its load. That must not hide the second thread's chance to store before that load.
+#[test]
+fn a_thread_that_waits_for_a_lock_is_tried_first_whatever_its_holder_had_to_wait_for() {
+    let program = vec![
+        vec![],
+        vec![Op::TryLock(0, vec![Op::Load(1, SeqCst)])],
+        vec![Op::Lock(1, vec![Op::Store(1, SeqCst)])],
+        vec![Op::TryLock(0, vec![Op::TryLock(1, vec![])]), Op::Lock(1, vec![Op::Lock(0, vec![])])],
+    ];
+    let (reached, all) = mpsc::channel();
+    Explorer::new().preemptions(usize::MAX).check(move || reached.send(run(&program)).unwrap());
+    assert!(all.try_iter().any(|seen| seen[..3] == [vec![30, 0], vec![4], vec![0, 99, 2, 3]]));
 }
 
 /// How many runs the reduced search makes, if each of three threads does `body`.
