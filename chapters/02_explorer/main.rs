@@ -53,13 +53,14 @@ fn main() {
         println!("{failure}");
     }
 
-    heading("Three players in a mended game: every schedule within a bound");
-    println!("preemptions  schedules      time");
-    for bound in 0..=checkpoint.size(2, 1) {
-        let explorer = Explorer::new().preemptions(bound);
+    heading("Three players in a mended game");
+    println!("preemptions  schedules      time  coverage");
+    let bounded = (0..=checkpoint.size(2, 1)).map(|bound| (bound.to_string(), bound));
+    for (name, bound) in bounded.chain([("any".into(), usize::MAX)]) {
+        let explorer = Explorer::new().spurious_wakeups(false).preemptions(bound);
         let (report, took) = time(|| explorer.check(play_a_match));
-        let more = if report.is_exhaustive() { "" } else { ", and more were left" };
-        println!("{bound:11} {:>10} {took:>9.1?}{more}", commas(report.schedules()));
+        let (schedules, coverage) = (commas(report.schedules()), report.coverage());
+        println!("{name:>11} {schedules:>10} {took:>9.1?}  {coverage:?}");
     }
 }
 
