@@ -14,7 +14,6 @@ use super::trace::Op;
 use super::world::{Phase, World};
 
 impl LockSteps for Model {
-    // ANCHOR: lock
     fn lock(&self, lock: usize, want: Want) -> Claim {
         let me = me();
         let mut world = me.lock();
@@ -32,7 +31,6 @@ impl LockSteps for Model {
         world.log(acquired(claim));
         claim
     }
-    // ANCHOR_END: lock
 
     fn try_lock(&self, lock: usize, want: Want) -> Option<Claim> {
         let me = me();

@@ -37,7 +37,6 @@ fn acquires(order: Ordering) -> bool {
     matches!(order, Acquire | AcqRel | SeqCst)
 }
 
-// ANCHOR: store
 #[derive(Default)]
 struct Store {
     value: Value,
@@ -52,7 +51,6 @@ struct Store {
     /// `None` for the atomic's first value.
     origin: Option<Origin>,
 }
-// ANCHOR_END: store
 
 impl Store {
     fn is_known_to(&self, clock: &VectorClock) -> bool {
@@ -209,7 +207,6 @@ impl Memory {
     }
 
     /// The stores that an operation may read or write after, newest first.
-    // ANCHOR: visible
     pub fn visible(
         &self,
         thread: usize,
@@ -244,7 +241,6 @@ impl Memory {
         }
         visible
     }
-    // ANCHOR_END: visible
 
     /// Whether the `SeqCst` fence with this `number`, counting from 1, ran after `store` was seen.
     fn came_before_fence(&self, store: &Store, number: usize) -> bool {

@@ -14,7 +14,6 @@ use super::identity::Identity;
 pub(super) struct Held(pub Option<Claim>);
 
 impl Held {
-    // ANCHOR: acquire
     #[inline]
     #[track_caller]
     pub fn acquire(lock: &Identity, want: Want) -> Self {
@@ -28,7 +27,6 @@ impl Held {
         let Some(hook) = lock.hook() else { return Self(None) };
         Self(Some(hook.lock(lock.address(), want)))
     }
-    // ANCHOR_END: acquire
 
     #[inline]
     #[track_caller]

@@ -30,7 +30,6 @@ impl Pct {
     }
 
     /// Answers with an index into `ready`, or with `early`, the option that lets a deadline pass.
-    // ANCHOR: pick
     pub fn pick(&mut self, decision: usize, ready: &[usize], early: Option<usize>) -> usize {
         if self.change_points.contains(&decision) {
             let first = ready[self.highest(ready)];
@@ -42,7 +41,6 @@ impl Pct {
             _ => self.highest(ready),
         }
     }
-    // ANCHOR_END: pick
 
     /// Answers a question that is not about threads. Those with a cost, such as whether to wake
     /// for no reason, are rarer than that one, so each gets a fair chance.

@@ -175,7 +175,6 @@ impl Reduction {
     }
 
     /// Learns from the run that has just ended. Returns whether there is another to make.
-    // ANCHOR: advance
     pub fn advance(&mut self, events: &[Event], threads: usize, retries: usize) -> bool {
         self.first_retries.get_or_insert(retries);
         if std::mem::take(&mut self.run).depth < self.nodes.len() {
@@ -199,7 +198,6 @@ impl Reduction {
         }
         false
     }
-    // ANCHOR_END: advance
 }
 
 impl Node {

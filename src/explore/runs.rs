@@ -47,7 +47,6 @@ pub(super) enum Draw {
 }
 
 impl Runner {
-    // ANCHOR: search
     pub fn search(&mut self) -> Result<Report, Failure> {
         let (budget, given) = (self.settings.max_schedules, self.settings.preemptions);
         let bound = given.unwrap_or(PREEMPTIONS);
@@ -74,7 +73,6 @@ impl Runner {
         }
         Ok(Report { bounded: Some(Bounded { bound, gap: search.first_gap() }), ..report })
     }
-    // ANCHOR_END: search
 
     /// How many more schedules the budget allows.
     fn left(&self) -> usize {

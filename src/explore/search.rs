@@ -51,7 +51,6 @@ impl Search {
     }
 
     /// Queues the children of `parent`, which `run` has just followed. At most `budget` more will run.
-    // ANCHOR: branch_from
     pub fn branch_from(&mut self, parent: &Branch, run: &Chooser, budget: usize) {
         for (index, asked) in run.decisions.iter().enumerate().skip(parent.depth) {
             let affordable =
@@ -71,7 +70,6 @@ impl Search {
             }
         }
     }
-    // ANCHOR_END: branch_from
 
     /// Whether every schedule within the bound has run.
     pub fn is_over(&self) -> bool {

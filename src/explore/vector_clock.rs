@@ -21,7 +21,6 @@ pub(super) struct VectorClock {
     pub has_weak_news: bool,
 }
 
-// ANCHOR: clock
 impl VectorClock {
     /// Counts a new event of `thread`, whose clock this is.
     pub fn tick(&mut self, thread: usize) -> Event {
@@ -44,4 +43,3 @@ impl VectorClock {
         self.counts.get(event.thread).is_some_and(|&count| count >= event.count)
     }
 }
-// ANCHOR_END: clock

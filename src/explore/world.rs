@@ -307,7 +307,6 @@ impl World {
         }
     }
 
-    // ANCHOR: can_run
     pub fn can_run(&self, thread: usize) -> bool {
         let is_ready = match self.threads[thread].wait {
             Wait::Nothing | Wait::Others => true,
@@ -322,7 +321,6 @@ impl World {
         };
         is_ready && !self.is_suspended(thread)
     }
-    // ANCHOR_END: can_run
 
     fn is_suspended(&self, thread: usize) -> bool {
         !self.suspended.is_empty() && self.suspended.contains(&self.threads[thread].group)
