@@ -198,6 +198,24 @@ impl<T: ?Sized> Mutex<T> {
         map_try(self.real.try_lock(), |real| MutexGuard { real, held, mutex: self })
     }
 
+    /// Runs `code` with the lock held. It makes no guard that could be explored, and so costs the
+    /// engine's hottest paths hardly more than `std`'s lock.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn with<R>(&self, code: impl FnOnce(&mut T) -> R) -> R {
+        if anything_is_explored() {
+            self.with_guard(code)
+        } else {
+            code(&mut self.real.lock().unwrap())
+        }
+    }
+
+    #[cold]
+    #[track_caller]
+    fn with_guard<R>(&self, code: impl FnOnce(&mut T) -> R) -> R {
+        code(&mut self.lock().unwrap())
+    }
+
     #[inline]
     pub(super) fn guard(&self, held: Held) -> LockResult<MutexGuard<'_, T>> {
         guard(self.real.lock(), held, |real, held| MutexGuard { real, held, mutex: self })

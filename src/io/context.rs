@@ -9,28 +9,12 @@ use std::{fmt, io, mem};
 
 use crate::PanicHook;
 use crate::exec::TimerKey;
-use crate::explore::is_exploring;
-use crate::io::fake_poller::Poller;
-use crate::io::run_loop::{State, Work};
+use crate::io::run_loop::{QueuedJob, RunLoop, State, Threads, Work};
 use crate::io::tenant::{Tenancy, Tenant};
 use crate::io::{Permit, Source};
-use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use crate::sync::{Arc, Condvar, Instant, Mutex, MutexGuard, Weak};
-use crate::sys::{self, Event};
-
-/// A wait that brings this many events has hardly ever slept, because the first would have ended it.
-const BUSY: usize = 16;
-
-/// A boxed job. Whatever lives in a box already can be queued without allocating.
-pub(crate) trait Task: Send {
-    fn run(self: Box<Self>);
-}
-
-impl<F: FnOnce() + Send> Task for F {
-    fn run(self: Box<Self>) {
-        self();
-    }
-}
+use crate::sync::atomic::Ordering::Relaxed;
+use crate::sync::{Arc, Instant, MutexGuard, Weak};
+use crate::sys::{self, Ready};
 
 /// Runs jobs, timers and socket events on the threads that call [`run`](Self::run).
 ///
@@ -55,17 +39,7 @@ pub struct IoContext(Arc<Shared>);
 pub(crate) struct WeakContext(Weak<Shared>);
 
 struct Shared {
-    state: Mutex<State>,
-    /// Where idle threads park while another has the poll.
-    idle: Condvar,
-    /// Where a service's stop waits for the queued work to run out.
-    rested: Condvar,
-    /// Somebody has waited on `rested`. Relaxed is enough: it is only used under the lock.
-    is_watched: AtomicBool,
-    poller: Poller,
-    /// An explored context has none, since its clock is virtual.
-    wake_timer: Option<sys::WakeTimer>,
-    panics: PanicHook,
+    run_loop: RunLoop,
     tenant: Tenancy,
 }
 
@@ -77,20 +51,30 @@ impl IoContext {
 
     /// Like [`new`](Self::new), and reports jobs that panic to `panics`.
     pub fn with_panic_hook(panics: PanicHook) -> io::Result<Self> {
-        let (state, idle) = (Mutex::new(State::new()), Condvar::new());
-        let (rested, is_watched) = (Condvar::new(), AtomicBool::new(false));
-        let (poller, tenant) = (Poller::new()?, Tenancy::default());
-        let wake_timer = (!is_exploring()).then(|| sys::WakeTimer::new(&poller)).transpose()?;
+        Self::for_service(panics, Threads::default())
+    }
+
+    pub(crate) fn for_service(panics: PanicHook, threads: Threads) -> io::Result<Self> {
         Ok(Self(Arc::new(Shared {
-            state,
-            idle,
-            rested,
-            is_watched,
-            poller,
-            wake_timer,
-            panics,
-            tenant,
+            run_loop: RunLoop::new(panics, threads)?,
+            tenant: Tenancy::default(),
         })))
+    }
+
+    /// Does the context's work on this thread, front first, and sleeps while there is none yet.
+    ///
+    /// Returns, on every thread, after [`stop`](Self::stop) or when nothing is left: no job queued
+    /// or running anywhere, no timer, no socket and no [`WorkGuard`](crate::io::WorkGuard). A job
+    /// that panics is reported and costs nothing else. A job must not call `run` on its own
+    /// context: it would wait for itself.
+    pub fn run(&self) {
+        self.0.run_loop.run();
+    }
+
+    /// Makes every `run` return, even one that sleeps, and later ones return at once. A job or an
+    /// actor's turn that has begun is finished first. Queued jobs and timers stay where they are.
+    pub fn stop(&self) {
+        self.0.run_loop.stop();
     }
 
     /// Queues `job`, from any thread, and returns without running it.
@@ -102,23 +86,23 @@ impl IoContext {
     }
 
     // ANCHOR: submit
-    /// Queues a user's task, or drops it if no thread will ever run it. Call it with no lock held.
-    pub(super) fn submit(&self, task: Box<dyn Task>) {
+    /// Queues a job, or drops it if no thread will ever run it. Call it with no lock held.
+    pub(crate) fn submit(&self, job: Box<dyn QueuedJob>) {
         let mut state = self.lock();
         if !state.closed {
-            state.push(Work::Task(task));
-            self.wake_one(state);
+            state.push(Work::Job(job));
+            self.0.run_loop.wake_one(state);
         }
     }
     // ANCHOR_END: submit
 
-    /// Queues `tasks` under one lock, and wakes a sleeping thread for them.
-    pub(crate) fn schedule(&self, tasks: impl IntoIterator<Item = Box<dyn Task>>) {
+    /// Queues a turn for each of `sources`, with `Ready::NONE`, under one lock and with one wake-up.
+    pub(crate) fn queue_turns(&self, sources: impl IntoIterator<Item = Arc<dyn Source>>) {
         let mut state = self.lock();
-        for task in tasks {
-            state.push(Work::Task(task));
+        if !state.closed {
+            sources.into_iter().for_each(|source| state.push(Work::Event(source, Ready::NONE)));
+            self.0.run_loop.wake_one(state);
         }
-        self.wake_one(state);
     }
 
     /// Undoes [`stop`](Self::stop). Call it after every `run` has returned.
@@ -134,43 +118,19 @@ impl IoContext {
 
     #[track_caller]
     pub(super) fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap()
+        self.0.run_loop.lock()
     }
 
-    pub(super) fn idle(&self) -> &Condvar {
-        &self.0.idle
+    /// Ends its poller's wait for no reason.
+    #[cfg(test)]
+    pub(super) fn interrupt(&self) {
+        self.0.run_loop.poller.wake();
     }
 
-    /// The name under which the first release of exercise 12 calls it.
-    #[cfg(feature = "mine")]
-    #[allow(dead_code)]
-    pub(super) fn bench(&self) -> &Condvar {
-        self.idle()
-    }
-
-    /// Appends the sockets' events. If there are none, sleeps for at most `timeout`.
-    #[track_caller]
-    pub(super) fn wait_for_events(&self, events: &mut Vec<Event>, timeout: Option<Duration>) {
-        let timer = self.0.wake_timer.as_ref();
-        let timeout = timeout.map(|timeout| timer.map_or(timeout, |timer| timer.prepare(timeout)));
-        self.0.poller.wait(events, timeout).expect("the context owns a working poller");
-        // A thread that never sleeps keeps its core for a whole time slice, which on Linux is some
-        // milliseconds. Another worker that waits for that core would answer nobody for so long.
-        if cfg!(target_os = "linux") && events.len() >= BUSY {
-            std::thread::yield_now();
-        }
-    }
-
-    /// Ends the current `wait_for_events`, or the next one if none is under way.
-    #[track_caller]
-    pub(super) fn interrupt_wait(&self) {
-        self.0.poller.wake();
-    }
-
-    /// How often `interrupt_wait` has been called, in an exploration.
+    /// How often its poller has been interrupted, in an exploration.
     #[cfg(test)]
     pub(super) fn interrupts(&self) -> usize {
-        self.0.poller.wakes()
+        self.0.run_loop.poller.wakes()
     }
 }
 
@@ -184,27 +144,27 @@ impl IoContext {
         self.remove_work(|state| state.guards -= 1);
     }
 
-    /// Hands `task` back if no thread will ever run it.
+    /// Hands `job` back if no thread will ever run it.
     pub(super) fn add_timer(
         &self,
         deadline: Instant,
-        task: Box<dyn Task>,
-    ) -> Result<TimerKey, Box<dyn Task>> {
+        job: Box<dyn QueuedJob>,
+    ) -> Result<TimerKey, Box<dyn QueuedJob>> {
         let mut state = self.lock();
         if state.closed {
-            return Err(task);
+            return Err(job);
         }
         let deadline = deadline.into();
         let is_first = state.timers.next_deadline().is_none_or(|first| deadline < first);
-        let key = state.timers.insert(deadline, task);
+        let key = state.timers.insert(deadline, job);
         // A thread that sleeps in the poller has worked out its timeout from a later deadline.
         if is_first {
-            self.wake_poller(state);
+            self.0.run_loop.wake_poller(state);
         }
         Ok(key)
     }
 
-    pub(super) fn remove_timer(&self, key: TimerKey) -> Option<Box<dyn Task>> {
+    pub(super) fn remove_timer(&self, key: TimerKey) -> Option<Box<dyn QueuedJob>> {
         self.remove_work(|state| state.timers.cancel(key))
     }
 
@@ -226,12 +186,17 @@ impl IoContext {
         self.remove_work(|state| state.sources.remove(token))
     }
 
+    /// The same for the owner of a source, which need keep only its token's slot.
+    pub(crate) fn remove_source_at(&self, slot: u32) -> Option<Arc<dyn Source>> {
+        self.remove_work(|state| state.sources.remove_at(slot))
+    }
+
     /// Returns what was removed, so that it is dropped outside the lock.
     fn remove_work<R>(&self, remove: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.lock();
         let removed = remove(&mut state);
         if state.is_over() {
-            self.wake_one(state);
+            self.0.run_loop.wake_one(state);
         }
         removed
     }
@@ -240,19 +205,10 @@ impl IoContext {
     /// `None` if that has not happened within `timeout`.
     pub(crate) fn wait_for_rest(&self, timeout: Duration) -> Option<u64> {
         let state = self.lock();
-        self.0.is_watched.store(true, Relaxed);
+        self.0.run_loop.is_watched.store(true, Relaxed);
         let is_busy = |state: &mut State| state.unfinished > 0;
-        let state = self.0.rested.wait_timeout_while(state, timeout, is_busy).unwrap().0;
+        let state = self.0.run_loop.rested.wait_timeout_while(state, timeout, is_busy).unwrap().0;
         (state.unfinished == 0).then_some(state.finished)
-    }
-
-    /// Tells whoever is in `wait_for_rest` if `state` has no unfinished work.
-    #[inline]
-    #[cfg_attr(feature = "mine-12", allow(dead_code))]
-    pub(super) fn announce_rest(&self, state: &State) {
-        if state.unfinished == 0 && self.0.is_watched.load(Relaxed) {
-            self.0.rested.notify_all();
-        }
     }
 
     /// Drops all work, for good. It may hold handles to the context, which would then never be
@@ -279,15 +235,11 @@ impl IoContext {
     }
 
     pub(crate) fn poller(&self) -> &sys::Poller {
-        &self.0.poller
-    }
-
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        &self.0.run_loop.poller
     }
 
     pub(crate) fn panic_hook(&self) -> &PanicHook {
-        &self.0.panics
+        &self.0.run_loop.panics
     }
 
     pub(crate) fn downgrade(&self) -> WeakContext {

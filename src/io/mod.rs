@@ -32,9 +32,10 @@ pub use strand::Strand;
 pub use timer::Timer;
 pub use work_guard::WorkGuard;
 
-pub(crate) use context::{Task, WeakContext};
+pub(crate) use context::WeakContext;
 pub(crate) use permit::{Account, Permit};
-pub(crate) use registry::Source;
+pub(crate) use registry::{Source, slot_of};
+pub(crate) use run_loop::{QueuedJob, Threads};
 pub(crate) use tenant::Tenant;
 pub(crate) use timer::after;
 

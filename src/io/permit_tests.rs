@@ -25,10 +25,16 @@ impl Account for Owed {
     }
 }
 
+fn charging(owed: Arc<Owed>, turn: impl FnOnce()) {
+    Permit::begin_turn(owed);
+    turn();
+    Permit::end_turn();
+}
+
 #[test]
 fn a_job_is_charged_until_it_has_run_or_panicked() {
     let (context, owed) = (context(), Arc::new(Owed::default()));
-    Permit::charging(owed.clone(), || {
+    charging(owed.clone(), || {
         context.post(|| ());
         Strand::new(&context).post(|| panic!("on purpose"));
     });
@@ -40,7 +46,7 @@ fn a_job_is_charged_until_it_has_run_or_panicked() {
 #[test]
 fn a_post_after_the_turn_is_charged_to_nobody() {
     let (context, owed) = (context(), Arc::new(Owed::default()));
-    Permit::charging(owed.clone(), || Permit::answering(1000));
+    charging(owed.clone(), || Permit::answering(1000));
     context.post(|| ());
     assert_eq!((owed.get(), Permit::answers_to()), (0, None));
 }
@@ -49,7 +55,7 @@ fn a_post_after_the_turn_is_charged_to_nobody() {
 fn a_frames_length_is_charged_through_every_actor_that_it_passes() {
     let (first, second, owed) = (context(), context(), Arc::new(Owed::default()));
     let (relay, slow) = (Actor::new(&first, ()), Actor::new(&second, ()));
-    Permit::charging(owed.clone(), || {
+    charging(owed.clone(), || {
         Permit::answering(1000);
         relay.post(move |()| slow.post(|()| ()));
     });
@@ -73,7 +79,7 @@ fn a_job_that_keeps_posting_itself_is_charged_only_at_first() {
         move |message| failures.push(message.to_owned())
     });
     let (context, owed) = (IoContext::with_panic_hook(hook).unwrap(), Arc::new(Owed::default()));
-    Permit::charging(owed.clone(), || again(context.clone(), owed.clone(), 20));
+    charging(owed.clone(), || again(context.clone(), owed.clone(), 20));
     assert!(owed.get() > 0);
     context.run();
     assert_eq!(failures.entries(), [""; 0]);

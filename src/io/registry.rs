@@ -9,8 +9,14 @@ use crate::sys::Ready;
 
 /// Something that owns a socket and wants its events.
 pub(crate) trait Source: Send + Sync {
-    /// Called with no lock held, possibly on several threads at once.
+    /// Called with no lock held, possibly on several threads at once. A turn that was queued, and
+    /// is not for an event, has `Ready::NONE`.
     fn on_ready(self: Arc<Self>, ready: Ready);
+}
+
+/// The index of the slot that `token` is for.
+pub(crate) fn slot_of(token: u64) -> u32 {
+    token as u32
 }
 
 #[derive(Default)]
@@ -47,17 +53,21 @@ impl Registry {
     }
 
     pub fn remove(&mut self, token: u64) -> Option<Arc<dyn Source>> {
-        let slot = self.slot(token)?;
+        self.slot(token)?;
+        self.remove_at(slot_of(token))
+    }
+
+    pub fn remove_at(&mut self, index: u32) -> Option<Arc<dyn Source>> {
+        let slot = self.slots.get_mut(index as usize)?;
         let source = slot.source.take()?;
         slot.generation = slot.generation.wrapping_add(1);
-        self.free.push(token as u32);
+        self.free.push(index);
         Some(source)
     }
 
     /// Removes every source.
     pub fn drain(&mut self) -> Vec<Arc<dyn Source>> {
-        let tokens = self.slots.iter().zip(0..).map(|(slot, index)| slot.token(index));
-        tokens.collect::<Vec<_>>().into_iter().filter_map(|token| self.remove(token)).collect()
+        (0..self.slots.len() as u32).filter_map(|index| self.remove_at(index)).collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -65,7 +75,7 @@ impl Registry {
     }
 
     fn slot(&mut self, token: u64) -> Option<&mut Slot> {
-        let slot = self.slots.get_mut(token as u32 as usize)?;
+        let slot = self.slots.get_mut(slot_of(token) as usize)?;
         (slot.generation == (token >> 32) as u32).then_some(slot)
     }
 }

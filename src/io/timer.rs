@@ -11,7 +11,7 @@ use std::time::{self, Duration};
 use crate::PanicHook;
 use crate::exec::{TimerKey, ZeroPeriod, next_tick};
 use crate::io::context::WeakContext;
-use crate::io::{IoContext, Task};
+use crate::io::{IoContext, QueuedJob};
 use crate::sync::{Arc, Instant, Mutex};
 
 /// Stands for "never" in longer delays, which an `Instant` may be unable to hold.
@@ -101,7 +101,7 @@ impl Timer {
     }
 
     /// Puts `task` in the heap, unless the timer has been cancelled.
-    fn arm(&self, deadline: Instant, task: Box<dyn Task>) {
+    fn arm(&self, deadline: Instant, task: Box<dyn QueuedJob>) {
         let Some(context) = self.context.upgrade() else { return };
         // Held across the insertion, so that a `cancel` either prevents it or finds its key.
         let mut status = self.status.lock().unwrap();

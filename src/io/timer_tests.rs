@@ -39,7 +39,7 @@ fn an_interrupted_wait_makes_a_timer_neither_early_nor_late() {
         let workers = Workers::start(&context, 2);
         thread::sleep(20 * SECOND);
         // To the loop this is a signal: the wait ends, and nobody has left it any news.
-        context.interrupt_wait();
+        context.interrupt();
         workers.join();
         assert_eq!(start.elapsed(), 30 * SECOND);
     });

@@ -9,7 +9,7 @@ use std::{fmt, io};
 ///
 /// assert_eq!(CloseReason::IdleTimeout.to_string(), "idle_timeout");
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CloseReason {
     /// The peer ended its stream between frames.
@@ -21,7 +21,7 @@ pub enum CloseReason {
     /// The service stopped.
     Stopped,
     /// For the idle timeout, the peer sent no frame, or took none of the bytes that held the
-    /// session up.
+    /// session up. A transfer at 256 bytes a second or more, in either direction, is not idle.
     IdleTimeout,
     /// The backlog passed the high watermark.
     SlowConsumer,

@@ -1,18 +1,14 @@
-//! A set of sessions that get the same frames in the same order (chapter 16).
-//!
-//! Invariant: a broadcast reaches all its outboxes under the room's lock, so no other broadcast can
-//! come between two of them.
+//! A group that the program fills itself (chapter 16).
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::net::codec::{Codec, Encoder};
-use crate::net::session::{Delivery, SessionHandle};
-use crate::net::session_map::SessionId;
-use crate::net::socket::SharedFrames;
-use crate::sync::{Arc, Mutex, MutexGuard};
+use crate::net::group::Group;
+use crate::net::session::{SessionHandle, SessionShared};
+use crate::sync::Arc;
 
-/// A group of sessions to broadcast to, from any thread. A session that closes leaves by itself.
+/// A group of sessions to broadcast to, from any thread. A session leaves by itself when it closes,
+/// or when its output ends.
 ///
 /// A clone is another handle to the same room.
 ///
@@ -35,123 +31,50 @@ use crate::sync::{Arc, Mutex, MutexGuard};
 /// let make_handler = move || Guest(lobby.clone());
 /// ```
 #[derive(Clone)]
-pub struct Room(Arc<Shared>);
-
-struct Shared {
-    encoder: Box<dyn Encoder>,
-    members: Mutex<Members>,
-}
-
-#[derive(Default)]
-struct Members {
-    /// The address tells apart sessions of different services that have the same id.
-    by_id: BTreeMap<(SessionId, usize), SessionHandle>,
-    /// How many were left when closed sessions were last cleared out.
-    after_pruning: usize,
-}
-
-fn key(member: &SessionHandle) -> (SessionId, usize) {
-    (member.id(), Arc::as_ptr(&member.0).addr())
+pub struct Room {
+    encoder: Arc<dyn Encoder>,
+    members: Arc<Group<SessionShared>>,
 }
 
 impl Room {
     /// An empty room, whose broadcasts `codec` encodes once for all members. The members' own codecs
     /// are not asked, so they should all speak this one.
     pub fn new(codec: impl Codec) -> Self {
-        Self(Arc::new(Shared { encoder: Box::new(codec), members: Mutex::default() }))
+        Self { encoder: Arc::new(codec), members: Arc::new(Group::new()) }
     }
 
     /// Adds a member, who gets every broadcast that begins after this returns. Returns `false` if it
     /// was a member already.
     pub fn join(&self, member: SessionHandle) -> bool {
-        let mut members = self.lock();
-        let known = members.by_id.insert(key(&member), member);
-        // Without this, a room in which nobody speaks would keep every session that ever joined.
-        let has_doubled = members.by_id.len() > 2 * members.after_pruning;
-        drop(members);
-        if has_doubled {
-            self.prune();
-        }
-        known.is_none()
+        member.0.join(&self.members)
     }
 
     /// Removes a member, who gets no broadcast that begins after this returns. Returns `false` if it
     /// was not a member.
     pub fn leave(&self, member: &SessionHandle) -> bool {
-        let removed = self.lock().by_id.remove(&key(member));
-        removed.is_some()
+        member.0.leave(&self.members)
     }
 
-    // ANCHOR: broadcast
     /// Sends `frame` to every member, and returns how many that was.
     ///
     /// It never waits for a member: see [`Session::broadcast`](crate::net::Session::broadcast).
     pub fn broadcast(&self, frame: impl AsRef<[u8]>) -> usize {
-        let frames = SharedFrames::new(&self.0.encoder.to_vec(frame.as_ref()), 1);
-        let mut delivery = Delivery::new();
-        let delivering = frames.delivering.lock().unwrap();
-        let reached = self.deliver(&frames, &mut delivery);
-        drop(delivering);
-        delivery.finish();
-        reached
+        self.members.broadcast(self.encoder.to_vec(frame.as_ref()))
     }
-    // ANCHOR_END: broadcast
 
-    // ANCHOR: deliver
-    /// Puts `frames` in every member's outbox, with [`Delivery::share`]. Removes the members that
-    /// refuse them, and returns how many are left. Broadcasts from different threads reach all
-    /// members in the same order.
-    fn deliver(&self, frames: &Arc<SharedFrames>, delivery: &mut Delivery) -> usize {
-        self.retain(|member| delivery.share(&member.0, frames))
-    }
-    // ANCHOR_END: deliver
-
-    /// The members that are open, oldest session first.
+    /// The members, oldest session first.
     pub fn members(&self) -> Vec<SessionHandle> {
-        self.prune();
-        self.lock().by_id.values().cloned().collect()
+        self.members.members().into_iter().map(SessionHandle).collect()
     }
 
-    /// How many members are open. It looks at each of them.
+    /// How many members there are.
     pub fn len(&self) -> usize {
-        self.prune()
+        self.members.len()
     }
 
-    /// Whether no member is open. It stops at the first that is, and never looks at a closed one twice.
+    /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        // Declared first, so dropped after the lock is released.
-        let mut gone = Vec::new();
-        let mut members = self.lock();
-        while let Some(first) = members.by_id.first_entry().filter(|first| !first.get().is_open()) {
-            gone.push(first.remove());
-        }
-        members.by_id.is_empty()
-    }
-
-    fn prune(&self) -> usize {
-        self.retain(SessionHandle::is_open)
-    }
-
-    // ANCHOR: retain
-    /// Calls `keep` for each member, all under one hold of the lock, and removes those that it turns
-    /// down. Returns how many stay, and notes that in `after_pruning`. The handles that it removes
-    /// are dropped once the lock is released, since a last handle takes its listener's codec along.
-    fn retain(&self, mut keep: impl FnMut(&SessionHandle) -> bool) -> usize {
-        // Declared first, so dropped last.
-        let mut gone = Vec::new();
-        let mut members = self.lock();
-        members.by_id.retain(|_, member| {
-            let stays = keep(member);
-            gone.extend((!stays).then(|| member.clone()));
-            stays
-        });
-        members.after_pruning = members.by_id.len();
-        members.after_pruning
-    }
-    // ANCHOR_END: retain
-
-    fn lock(&self) -> MutexGuard<'_, Members> {
-        self.0.members.lock().unwrap()
+        self.len() == 0
     }
 }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{Counter, Gauge, Histogram, prometheus};
-use crate::sync::{Arc, Mutex};
+use crate::sync::{Arc, Mutex, Weak};
 
 /// A set of named series that can be printed for Prometheus. Clones share it.
 ///
@@ -27,6 +27,12 @@ use crate::sync::{Arc, Mutex};
 #[derive(Clone, Default)]
 pub struct Metrics {
     families: Arc<Mutex<BTreeMap<String, Family>>>,
+    collectors: Arc<Mutex<Vec<Weak<dyn Collector>>>>,
+}
+
+/// Keeps counts in a cheaper way of its own, and adds them to their series when those are read.
+pub(crate) trait Collector: Send + Sync {
+    fn collect(&self);
 }
 
 /// The series that share a name.
@@ -81,6 +87,7 @@ impl Metrics {
     /// As [`counter`](Self::counter), and if a label's name is not valid or is given twice.
     #[track_caller]
     pub fn counter_with(&self, name: &str, help: &str, labels: &[(&str, &str)]) -> Counter {
+        self.collect();
         match self.series(name, help, labels, Series::Counter(Counter::new())) {
             Series::Counter(counter) => counter,
             _ => unreachable!("a family has one kind"),
@@ -117,6 +124,7 @@ impl Metrics {
 
     /// Every series, sorted by name, in Prometheus's text format.
     pub fn prometheus(&self) -> String {
+        self.collect();
         // A copy of the handles, so that the summing is done outside the lock.
         let families = self.families.lock().unwrap().clone();
         let mut text = String::new();
@@ -131,6 +139,18 @@ impl Metrics {
             }
         }
         text
+    }
+
+    pub(crate) fn add_collector(&self, collector: Weak<dyn Collector>) {
+        let mut collectors = self.collectors.lock().unwrap();
+        collectors.retain(|other| other.strong_count() > 0);
+        collectors.push(collector);
+    }
+
+    /// Brings every series up to date.
+    pub(crate) fn collect(&self) {
+        let collectors = self.collectors.lock().unwrap().clone();
+        collectors.iter().filter_map(Weak::upgrade).for_each(|collector| collector.collect());
     }
 
     #[track_caller]

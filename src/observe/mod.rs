@@ -49,6 +49,7 @@ pub use cache_padded::CachePadded;
 pub use counter::{Counter, Gauge};
 pub use histogram::Histogram;
 pub use logger::Logger;
+pub(crate) use metrics::Collector;
 pub use metrics::Metrics;
 pub use quantiles::ParseSnapshotError;
 pub use record::Level;

@@ -201,7 +201,7 @@ impl Stream {
 }
 
 impl Read for Stream {
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         either!(&mut self.0, read(buffer))
@@ -209,7 +209,7 @@ impl Read for Stream {
 }
 
 impl Write for Stream {
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match &mut self.0 {

@@ -26,14 +26,14 @@ pub(super) fn post(context: &WeakContext, task: Arc<dyn Owned>) {
     }
 }
 
-/// Calls `waker`. If that wakes an idle task of one of `contexts`, polls it before returning.
-pub(super) fn wake(waker: Waker, contexts: &[IoContext]) {
+/// Calls `waker`. If that wakes an idle task of `ours`, polls it before returning.
+pub(super) fn wake(waker: Waker, ours: &IoContext) {
     // The waker may be a combinator's or another executor's, so only calling it shows what it does.
     WANTS_POLL.set(true);
     PanicHook::default().catch(|| waker.wake());
     WANTS_POLL.set(false);
     match TAKEN.take() {
-        Some((context, task)) if contexts.iter().any(|ours| context.is(ours)) => task.run(),
+        Some((context, task)) if context.is(ours) => task.run(),
         Some((context, task)) => post(&context, task),
         None => {}
     }

@@ -9,7 +9,7 @@
 use std::mem;
 
 use super::close::{Close, Violation};
-use super::frame::{FrameReader, Header, Opcode, Piece};
+use super::frame::{FrameReader, Header, Opcode, Piece, apply_mask};
 use super::record::{MIN_PREFIX, write_prefix};
 use super::role::Role;
 use super::utf8::Utf8Check;
@@ -45,6 +45,30 @@ struct Kept {
     control: Vec<u8>,
 }
 
+/// Makes records of the whole, valid messages of one frame each that a client's `input` starts with,
+/// and returns their length. That is nearly always all of it, and then no [`Receiver`] is needed.
+#[inline]
+pub fn take_whole_messages(input: &mut [u8], max_message: u32) -> usize {
+    let mut taken = 0;
+    while let Ok(Some((header, size))) = Header::parse(&input[taken..])
+        && let Header { fin: true, opcode: Opcode::Text | Opcode::Binary, key: Some(key), len } =
+            header
+        && len <= max_message.into()
+        && let Some(frame) = input[taken..].get_mut(..size + len as usize)
+    {
+        let (prefix, payload) = frame.split_at_mut(size);
+        apply_mask(payload, key);
+        if header.opcode == Opcode::Text && str::from_utf8(payload).is_err() {
+            // Masked again, for a receiver to refuse.
+            apply_mask(payload, key);
+            break;
+        }
+        write_prefix(prefix, len, header.opcode);
+        taken += frame.len();
+    }
+    taken
+}
+
 impl Receiver {
     pub fn new(role: Role) -> Self {
         let (frames, utf8) = Default::default();
@@ -61,7 +85,7 @@ impl Receiver {
         mut emit: impl FnMut(Event),
     ) -> Result<Option<Close>, Violation> {
         let (total, mut start, mut in_place) = (input.len(), 0, 0);
-        loop {
+        while start < total {
             let mut rest = &mut input[start..];
             let Some(piece) = self.frames.next(&mut rest)? else { break };
             let (header, end) = (piece.header, total - rest.len());

@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind};
 use super::close::{self, Close};
 use super::frame::Opcode;
 use super::handshake::{Agreed, ClientRequest, ServerRules, check_answer};
-use super::receiver::{Event, Receiver};
+use super::receiver::{Event, Receiver, take_whole_messages};
 use super::role::Role;
 use crate::http::{HeadReader, Request, RequestReader, Response};
 use crate::net::{CloseReason, Transport, TransportIo};
@@ -24,12 +24,13 @@ pub struct Options {
     pub request: ClientRequest,
 }
 
-/// Every idle session pays for these fields, so what only its start or its end needs is boxed.
+/// Every idle session pays for these fields, so what it does not need is boxed.
 pub struct WebSocketTransport {
     options: Arc<Options>,
     handshake: Option<Box<Handshake>>,
     protocol: Agreed,
-    receiver: Receiver,
+    /// There only while a read has ended in the middle of a frame or of a message.
+    receiver: Option<Box<Receiver>>,
     closing: Option<Box<Closing>>,
 }
 
@@ -54,9 +55,8 @@ struct Closing {
 
 impl WebSocketTransport {
     pub fn new(options: Arc<Options>) -> Self {
-        let receiver = Receiver::new(options.role);
         let handshake = Some(Box::new(Handshake::AwaitingRequest(RequestReader::default())));
-        Self { options, handshake, protocol: None, receiver, closing: None }
+        Self { options, handshake, protocol: None, receiver: None, closing: None }
     }
 
     pub fn request(&self) -> Option<&Request> {
@@ -126,11 +126,19 @@ impl WebSocketTransport {
     }
 
     // ANCHOR: receive_frames
-    #[inline]
-    fn receive_frames(&mut self, bytes: &mut [u8], io: &mut TransportIo) -> io::Result<()> {
+    /// Takes `bytes`, which follow the first `whole` bytes of the read. Those have stayed in place.
+    #[inline(never)]
+    fn receive_frames(
+        &mut self,
+        bytes: &mut [u8],
+        whole: usize,
+        io: &mut TransportIo,
+    ) -> io::Result<()> {
         let Options { role, max_message, .. } = *self.options;
-        let outcome = self.receiver.receive(bytes, max_message, |event| match event {
-            Event::InPlace(len) => io.deliver_in_place(len),
+        let mut fresh = Receiver::new(role);
+        let receiver = self.receiver.as_deref_mut().unwrap_or(&mut fresh);
+        let outcome = receiver.receive(bytes, max_message, |event| match event {
+            Event::InPlace(len) => io.deliver_in_place(whole + len),
             Event::Data(bytes) => io.deliver(bytes),
             Event::Ping(payload) => {
                 role.write_frame(Opcode::Pong, payload, |bytes| io.write(bytes));
@@ -138,6 +146,11 @@ impl WebSocketTransport {
             }
             Event::Pong => io.keep_alive(),
         });
+        if receiver.is_between_messages() {
+            self.receiver = None;
+        } else if self.receiver.is_none() {
+            self.receiver = Some(Box::new(fresh));
+        }
         match outcome {
             Ok(None) => {}
             Ok(Some(close)) => {
@@ -179,7 +192,7 @@ impl Transport for WebSocketTransport {
     }
 
     fn receive(&mut self, mut bytes: &mut [u8], io: &mut TransportIo) -> io::Result<()> {
-        if bytes.is_empty() && !self.receiver.is_between_messages() {
+        if bytes.is_empty() && self.receiver.is_some() {
             return Err(ErrorKind::UnexpectedEof.into());
         }
         if self.handshake.is_some() {
@@ -189,7 +202,16 @@ impl Transport for WebSocketTransport {
             bytes.copy_within(taken.., 0);
             bytes = &mut bytes[..left];
         }
-        self.receive_frames(bytes, io)
+        let mut whole = 0;
+        if self.receiver.is_none() && self.options.role == Role::Server {
+            whole = take_whole_messages(bytes, self.options.max_message);
+            io.deliver_in_place(whole);
+        }
+        if whole == bytes.len() {
+            Ok(())
+        } else {
+            self.receive_frames(&mut bytes[whole..], whole, io)
+        }
     }
 
     fn close(&mut self, reason: CloseReason, io: &mut TransportIo) {
@@ -221,7 +243,7 @@ impl Transport for WebSocketTransport {
         match self.handshake.as_deref() {
             Some(Handshake::AwaitingRequest(reader)) => reader.buffered(),
             Some(Handshake::AwaitingAnswer { reader, .. }) => reader.buffered(),
-            _ => self.receiver.buffered(),
+            _ => self.receiver.as_ref().map_or(0, |receiver| receiver.buffered()),
         }
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! Invariant: however the stream is split into reads, the same frames come out.
 
-use crate::net::{Codec, Decoded, Output};
+use super::traits::{Codec, Decoded};
+use crate::net::outgoing::Output;
 
 /// The byte order mark, with which some Windows tools start their text.
 const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -16,13 +17,13 @@ const BOM: &[u8] = "\u{feff}".as_bytes();
 /// ```
 #[derive(Clone, Debug)]
 pub struct LengthPrefixed {
-    max: usize,
+    max: u32,
 }
 
 impl LengthPrefixed {
     /// Accepts frames of up to `max` bytes, the prefix not counted. The default is 1 MiB.
     pub fn new(max: usize) -> Self {
-        Self { max }
+        Self { max: max.try_into().unwrap_or(u32::MAX) }
     }
 }
 
@@ -41,7 +42,7 @@ impl Codec for LengthPrefixed {
         let Some((prefix, rest)) = input.split_first_chunk() else { return Decoded::Incomplete };
         match u32::from_be_bytes(*prefix) as usize {
             0 => Decoded::Heartbeat { consumed: 4 },
-            length if length > self.max => Decoded::Invalid,
+            length if length > self.max as usize => Decoded::Invalid,
             length if length > rest.len() => Decoded::Incomplete,
             length => Decoded::Frame { frame: &rest[..length], consumed: 4 + length },
         }

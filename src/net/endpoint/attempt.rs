@@ -1,4 +1,4 @@
-//! One outbound connect in progress (chapter 15).
+//! One outbound connect in progress (chapter 17).
 //!
 //! Invariant: an attempt ends once. An event and the timeout race to take it out of its mutex.
 
@@ -7,8 +7,9 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
+use super::on_connect::OnConnect;
 use crate::io::{IoContext, Source, Timer};
-use crate::net::session::{Core, EndpointShared, OnConnect, SessionShared, stopped};
+use crate::net::session::{Core, EndpointShared, SessionHandle, SessionShared, stopped};
 use crate::sync::{Arc, Mutex};
 use crate::sys::{Ready, Stream};
 
@@ -109,9 +110,11 @@ impl Attempt {
             Ok(shared) => {
                 shared.context().replace_source(token, shared.clone());
                 // Events that were on their way to this attempt are lost, so the session tries all.
-                let ready = Ready::READABLE | Ready::WRITABLE | Ready::HANG_UP;
-                let mut core = Core::new(&shared, (stream, peer), token, ready);
-                core.extras().on_connect = Some(plan.on_connect);
+                shared.signal(Ready::READABLE | Ready::HANG_UP, false);
+                let (mut core, handle) = (shared.adopt((stream, peer), token), shared.clone());
+                core.extras().on_connect = Some(Box::new(|outcome| {
+                    plan.on_connect.report(outcome.map(|()| SessionHandle(handle)));
+                }));
                 (plan.first_turn)(shared, core);
             }
             Err(error) => {

@@ -1,14 +1,14 @@
-//! The client side: options for outbound connections (chapter 15).
+//! The client side: options for outbound connections (chapter 17).
 
 use std::net::{IpAddr, ToSocketAddrs};
 use std::time::Duration;
 use std::{fmt, io};
 
 use super::attempt::{Attempt, Plan};
+use super::on_connect::OnConnect;
 use crate::net::codec::Codec;
 use crate::net::session::{
-    self, EndpointShared, Handler, OnConnect, ServiceShared, SessionHandle, SessionOptions,
-    Settings, Worker,
+    self, EndpointShared, Handler, ServiceShared, SessionHandle, SessionOptions, Settings,
 };
 use crate::queue::{Channel, QueueOptions};
 use crate::sync::Arc;
@@ -45,7 +45,7 @@ impl<C: Codec> Connector<C> {
         let ten_seconds = Duration::from_secs(10);
         let options =
             SessionOptions::default().idle_timeout(Duration::ZERO).ping_interval(ten_seconds);
-        let endpoint = EndpointShared::new(service, codec.clone(), options, false);
+        let endpoint = EndpointShared::new(service, Box::new(codec.clone()), options, false);
         Self { codec, endpoint, timeout: ten_seconds, source: None }
     }
 
@@ -80,7 +80,7 @@ impl<C: Codec> Connector<C> {
         let Settings { idle_timeout, ping_interval, .. } = self.endpoint.options.settings;
         options.settings.idle_timeout = options.settings.idle_timeout.or(idle_timeout);
         options.settings.ping_interval = options.settings.ping_interval.or(ping_interval);
-        let (service, codec) = (self.endpoint.service.clone(), self.codec.clone());
+        let (service, codec) = (self.endpoint.service.clone(), Box::new(self.codec.clone()));
         Self { endpoint: EndpointShared::new(service, codec, options, false), ..self }
     }
 
@@ -94,7 +94,7 @@ impl<C: Codec> Connector<C> {
         to: impl ToSocketAddrs,
         handler: impl Handler,
     ) -> io::Result<SessionHandle> {
-        if Worker::is_one_of(&self.endpoint.service) {
+        if self.endpoint.service.owns_this_thread() {
             let advice = "a worker cannot wait for a connection: use connect_then";
             return Err(io::Error::new(io::ErrorKind::Deadlock, advice));
         }

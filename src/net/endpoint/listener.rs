@@ -1,4 +1,4 @@
-//! Accepting connections (chapter 15).
+//! Accepting connections (chapter 17).
 //!
 //! Invariant: while connections may be waiting, a turn is queued or something will queue one. The
 //! poller tells of each connection once, so one that could not be accepted is never mentioned again.
@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use crate::io::{IoContext, Source, Task};
+use crate::io::{IoContext, Source};
 use crate::net::codec::Codec;
 use crate::net::session::{self, Core, EndpointShared, Handler, SessionShared};
 use crate::sync::{Arc, Instant, Mutex, Weak};
@@ -65,7 +65,7 @@ type FirstTurn = Arc<dyn Fn(Arc<SessionShared>, Core) + Send + Sync>;
 
 impl Listener {
     pub(crate) fn open<H: Handler>(
-        mut socket: sys::Listener,
+        socket: sys::Listener,
         endpoint: Arc<EndpointShared>,
         codec: impl Codec,
         make_handler: impl Fn() -> H + Send + Sync + 'static,
@@ -73,6 +73,14 @@ impl Listener {
         let first_turn: FirstTurn = Arc::new(move |shared, core| {
             session::start(shared, core, || (codec.clone(), make_handler()));
         });
+        Self::register(socket, endpoint, first_turn)
+    }
+
+    fn register(
+        mut socket: sys::Listener,
+        endpoint: Arc<EndpointShared>,
+        first_turn: FirstTurn,
+    ) -> io::Result<Self> {
         let address = socket.local_addr()?;
         let acceptor = Arc::new(Acceptor { endpoint, address, port: Mutex::new(None) });
         // Locked first, so that the first event waits for the socket to be in place.
@@ -94,8 +102,7 @@ impl Listener {
 
     /// Like [`Session::broadcast`](crate::net::Session::broadcast), from any thread.
     pub fn broadcast(&self, frame: impl AsRef<[u8]>) {
-        self.0.endpoint.gather(&self.0.endpoint.encoder.to_vec(frame.as_ref()));
-        self.0.endpoint.publish_gathered();
+        self.0.endpoint.audience.broadcast(self.0.endpoint.encoder.to_vec(frame.as_ref()));
     }
 
     /// Closes the port. The sessions carry on.
@@ -154,7 +161,7 @@ impl Acceptor {
                     let shared = service.admit(&self.endpoint, service.assign_context());
                     let (context, first_turn) = (shared.context().clone(), port.first_turn.clone());
                     let task = move || first_turn(shared.clone(), register(&shared, accepted));
-                    context.schedule([Box::new(task) as Box<dyn Task>]);
+                    context.submit(Box::new(task));
                 }
                 Err(error) if concerns_one_client(&error) => {}
                 Err(error) => return Err(error),
@@ -168,7 +175,7 @@ impl Acceptor {
 /// This is done on the session's own context, so that each worker pays for its own sessions.
 fn register(shared: &Arc<SessionShared>, accepted: (Stream, SocketAddr)) -> Core {
     let token = shared.context().add_source(shared.clone());
-    let mut core = Core::new(shared, accepted, token, Ready::WRITABLE);
+    let mut core = shared.adopt(accepted, token);
     if let Err(error) = core.socket.stream.register(shared.context().poller(), token) {
         core.fail(error);
     }

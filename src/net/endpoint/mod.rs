@@ -1,4 +1,6 @@
-//! Where sessions come from: a listener accepts them, and a connector dials them (chapter 15).
+//! Where sessions come from: a listener accepts them, and a connector dials them (chapter 17).
+
+mod on_connect;
 
 mod attempt;
 mod connector;

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use super::NetworkService;
+use super::network_service::NetworkService;
 use crate::net::session::{Limits, ServiceShared};
 use crate::observe::{Logger, Metrics};
 
@@ -58,6 +58,13 @@ impl Default for ServiceBuilder {
     }
 }
 
+impl NetworkService {
+    /// The options, all with defaults.
+    pub fn builder() -> ServiceBuilder {
+        ServiceBuilder::default()
+    }
+}
+
 impl ServiceBuilder {
     /// How many workers to run, from 1 to 1,024. The default is one for each core.
     pub fn threads(self, threads: usize) -> Self {
@@ -71,6 +78,9 @@ impl ServiceBuilder {
 
     /// Closes an accepted session whose peer sends no frame for this long, or takes no bytes while
     /// its backlog is over the pause mark. The default is 30 s, and zero turns it off.
+    ///
+    /// A slow transfer is not idle. The bytes of an unfinished frame, and those that the peer takes of
+    /// a backlog, the kernel's included, keep its session open at 256 bytes a second or more.
     ///
     /// Any session that is closing gives its peer this long to take some more of the last bytes.
     /// Where it is off, the drain timeout stands in for it there.

@@ -7,7 +7,7 @@ use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
-use super::{NetworkService, StopHandle};
+use super::network_service::{NetworkService, StopHandle};
 use crate::http::{Request, RequestReader, Response};
 use crate::net::codec::Raw;
 use crate::net::session::{Handler, Session};
@@ -18,25 +18,36 @@ const TIME_LIMIT: Duration = Duration::from_secs(5);
 const DRAIN_LIMIT: Duration = Duration::from_secs(1);
 const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-/// Starts a small service of its own, which reports on `watched` and counts in none of its metrics.
-pub(super) fn start(
-    address: impl ToSocketAddrs,
-    watched: &NetworkService,
-) -> io::Result<(NetworkService, SocketAddr)> {
-    let service = NetworkService::builder()
-        .threads(1)
-        .max_connections(MOST_CONNECTIONS)
-        .idle_timeout(TIME_LIMIT)
-        .drain_timeout(watched.shared().limits.drain_timeout.min(DRAIN_LIMIT))
-        .start()?;
-    let (metrics, stop) = (watched.metrics().clone(), watched.stop_handle());
-    let make_handler = move || Scrape {
-        metrics: metrics.clone(),
-        stop: stop.clone(),
-        reader: RequestReader::default(),
-    };
-    let listener = service.listen(address, Raw, make_handler)?;
-    Ok((service, listener.local_addr()))
+impl NetworkService {
+    /// Answers `GET /metrics` at `address` in Prometheus's text format, and returns what was bound.
+    /// `GET /ready` there answers 200, and 503 from the moment a stop is asked for until it ends.
+    ///
+    /// It has a thread of its own, so it answers while the workers are busy, and its connections
+    /// count in no metric or limit. It serves 32 at a time, each for 5 s and 16 KiB of request.
+    pub fn serve_metrics(&self, address: impl ToSocketAddrs) -> io::Result<SocketAddr> {
+        let service = Self::builder()
+            .threads(1)
+            .max_connections(MOST_CONNECTIONS)
+            .idle_timeout(TIME_LIMIT)
+            .drain_timeout(DRAIN_LIMIT)
+            .start()?;
+        let (metrics, stop) = (self.metrics().clone(), self.stop_handle());
+        let make_handler = move || Scrape {
+            metrics: metrics.clone(),
+            stop: stop.clone(),
+            reader: RequestReader::default(),
+        };
+        let bound = service.listen(address, Raw, make_handler)?.local_addr();
+        // Dropping the service waits for its stop.
+        let stop_within = move |left| {
+            service.supervisor.ask_to_stop(left);
+            drop(service);
+        };
+        self.supervisor.add(|resources| {
+            resources.watchers.push(Box::new(stop_within));
+            Ok(bound)
+        })
+    }
 }
 
 struct Scrape {

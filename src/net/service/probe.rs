@@ -1,6 +1,6 @@
 //! Measuring how long a posted job waits for a worker (chapter 17).
 
-use crate::io::{IoContext, Task};
+use crate::io::{IoContext, QueuedJob};
 use crate::observe::Histogram;
 use crate::sync::{Arc, Instant, Mutex, Weak};
 
@@ -32,11 +32,11 @@ impl Probe {
     pub fn send(&self) {
         let Some(mut job) = self.slot.lock().unwrap().take() else { return };
         job.sent = Instant::now();
-        self.context.schedule([job as Box<dyn Task>]);
+        self.context.submit(job);
     }
 }
 
-impl Task for ProbeJob {
+impl QueuedJob for ProbeJob {
     fn run(self: Box<Self>) {
         self.lag.record(self.sent.elapsed());
         if let Some(slot) = self.slot.upgrade() {

@@ -3,130 +3,170 @@
 //! Invariant: a peer that keeps reading gets everything that was sent to it and then a FIN, never a
 //! reset, unless the drain timeout ends first.
 
+use std::cell::Cell;
 use std::io;
 use std::time::Duration;
 
-use super::NetworkService;
-use crate::io::{IoContext, WorkGuard};
+use super::workers::{WaitGroup, WorkerPool};
 use crate::net::close_reason::CloseReason;
 use crate::net::endpoint::Listener;
-use crate::net::lifecycle::{Event, Stage, WaitGroup};
-use crate::net::session::{Command, ServiceShared};
-use crate::sync::{Instant, thread};
+use crate::net::machine::{Event, Stop, TICK};
+use crate::net::session::{Command, ServiceShared, SessionShared};
+use crate::sync::{Arc, Instant};
 
-/// The longest that sessions wait for the slowest of them at any one stage. It is also the time that
-/// workers are given to obey a command that needs nothing from any peer.
-const GRACE: Duration = Duration::from_secs(1);
+/// The longest that sessions wait for the slowest of them at any one stage.
+const LONGEST_STAGE: Duration = Duration::from_secs(1);
+/// The time that workers have for what needs nothing from any peer, even when no time is left.
+const PATIENCE: Duration = Duration::from_millis(200);
 
 pub(super) type Flush = Box<dyn FnOnce(Duration) -> io::Result<()> + Send>;
 
-/// What a service has been given to close.
+/// What a service has been given to close. Each function is told the time that is left.
 #[derive(Default)]
 pub(super) struct Resources {
     pub listeners: Vec<Listener>,
     pub flushes: Vec<Flush>,
-    /// They go last, so that the stop can be watched.
-    pub metrics_services: Vec<NetworkService>,
+    /// They stop the services that report on this one. Those go last, so that the stop can be watched.
+    pub watchers: Vec<Box<dyn FnOnce(Duration) + Send>>,
 }
 
-/// The worker threads. Dropping the guards lets them return.
-pub(super) struct WorkerPool {
-    pub guards: Vec<WorkGuard>,
-    pub threads: Vec<thread::JoinHandle<()>>,
-    pub gone: WaitGroup,
+/// A stop that is under way. Its times count from its beginning.
+struct Stopping<'a> {
+    service: &'a ServiceShared,
+    began: Instant,
+    next_tick: Cell<Duration>,
+    /// The contexts have once failed to run out of work, so some job may be posting itself for ever.
+    is_restless: Cell<bool>,
 }
 
-/// Returns the first error that may have cost a store some data.
+/// Stops within `time`. Returns the first error that may have cost a store some data.
 pub(super) fn run(
     service: &ServiceShared,
     resources: Resources,
     workers: WorkerPool,
+    time: Duration,
 ) -> io::Result<()> {
-    let (began, drain) = (Instant::now(), service.limits.drain_timeout);
-    let left = || drain.saturating_sub(began.elapsed());
-    // One stuck session must not use up everybody's time.
-    let share = (drain / 5).min(GRACE);
+    let (next_tick, is_restless) = (Cell::new(TICK), Cell::new(false));
+    let stop = Stopping { service, began: Instant::now(), next_tick, is_restless };
 
     // ANCHOR: steps
     // 1. Stop accepting.
     resources.listeners.iter().for_each(|listener| _ = service.panics.catch(|| listener.close()));
     service.begin_stopping();
 
-    // 2. Answer, say goodbye, and flush the stores.
-    ask(service, Stage::Answer, None, share);
-    ask(service, Stage::Goodbye, None, share);
+    // 2. Answer and say goodbye. What sessions may depend on closes after them.
+    let (inbound, outbound) = (stop.sessions(|inbound| inbound), stop.sessions(|inbound| !inbound));
+    let has_stores = !resources.flushes.is_empty();
+    let mut have_closed = stop.finish(inbound, has_stores || !outbound.is_empty(), time / 2);
+    have_closed &= stop.finish(outbound, has_stores, time / 4 * 3);
     let mut flushed = Ok(());
-    if !resources.flushes.is_empty() {
-        flushed = close_handlers(service, left().saturating_sub(drain / 2));
+    if has_stores && !have_closed {
+        let cause = "a worker is stuck, so the stores were flushed before the last on_close";
+        flushed = Err(io::Error::new(io::ErrorKind::TimedOut, cause));
     }
     for flush in resources.flushes {
-        let outcome = service.panics.catch(|| flush(left()));
+        let outcome = service.panics.catch(|| flush(stop.until(time)));
         flushed = flushed.and(outcome.unwrap_or_else(|| Err(io::Error::other("a flush panicked"))));
     }
 
     // 3. Send FINs, and read up to the peers'.
-    command_all(service, Stage::Fin, None).wait(left().max(share));
-    let late = service.sessions.len();
-    if late > 0 {
-        service.logger.warn(format_args!("sessions cut off at the drain timeout: {late}"));
+    if !stop.wait(&ask(&stop.sessions(|_| true), Stop::Fin, None), time) {
+        stop.cut_off();
     }
-    ask(service, Stage::Fin, Some(Event::Abort(CloseReason::Stopped)), GRACE);
 
     // 4. Join.
-    join(service, workers);
+    stop.wait_for_rest(time);
+    workers.join(stop.until(time).clamp(PATIENCE, LONGEST_STAGE));
     // ANCHOR_END: steps
+    resources.watchers.into_iter().for_each(|stop_within| stop_within(stop.until(time)));
     flushed
 }
 
-/// Sees that every handler has had its `on_close`. Sessions have `time` to give the replies they owe.
-fn close_handlers(service: &ServiceShared, time: Duration) -> io::Result<()> {
-    let close = Some(Event::Close(CloseReason::Stopped));
-    if ask(service, Stage::Close, None, time) || ask(service, Stage::Close, close, GRACE) {
-        return Ok(());
-    }
-    let cause = "a worker is stuck, so the stores were flushed before the last on_close";
-    Err(io::Error::new(io::ErrorKind::TimedOut, cause))
-}
-
-/// Waits, for `time` at most, until all sessions have reached `stage`, and returns whether they have.
-/// Then waits for the jobs that they have left on the contexts, which may be on their way to a store.
-fn ask(service: &ServiceShared, stage: Stage, event: Option<Event>, time: Duration) -> bool {
-    let began = Instant::now();
-    let have_all = command_all(service, stage, event).wait(time);
-    let left = time.saturating_sub(began.elapsed());
-    wait_for_rest(&service.contexts, if stage == Stage::Close { GRACE } else { left });
-    have_all
-}
-
-// ANCHOR: command_all
-fn command_all(service: &ServiceShared, stage: Stage, event: Option<Event>) -> WaitGroup {
+// ANCHOR: ask
+/// Asks `sessions` for `stage`, and tells them `event`. The group waits until they have reached it.
+fn ask(sessions: &[Arc<SessionShared>], stage: Stop, event: Option<Event>) -> WaitGroup {
     let (group, guard) = WaitGroup::new();
-    service.sessions.for_each(|_, session| {
+    for session in sessions {
         session.command(Command::Stop(stage, guard.clone()));
-        event.inspect(|&event| session.command(Command::Apply(event)));
-    });
+        event.inspect(|&event| session.command(Command::Report(event)));
+    }
     group
 }
-// ANCHOR_END: command_all
+// ANCHOR_END: ask
 
-/// Waits until no context has work. A job may hop to a context that has already been looked at, so
-/// it takes two looks between which nothing ran.
-fn wait_for_rest(contexts: &[IoContext], time: Duration) {
-    let began = Instant::now();
-    let left = || time.saturating_sub(began.elapsed());
-    let look = || contexts.iter().map(|c| c.wait_for_rest(left())).collect::<Option<Vec<_>>>();
-    while !left().is_zero() && look().is_none_or(|first| Some(first) != look()) {}
-}
-
-/// Ends the workers. One that is stuck in a handler is left behind, with all that it may still use.
-fn join(service: &ServiceShared, workers: WorkerPool) {
-    service.contexts.iter().for_each(IoContext::stop);
-    drop(workers.guards);
-    if !workers.gone.wait(GRACE) {
-        return service.logger.error("a worker is stuck in a handler or job, and is left behind");
+impl Stopping<'_> {
+    fn until(&self, end: Duration) -> Duration {
+        end.saturating_sub(self.began.elapsed())
     }
-    workers.threads.into_iter().for_each(|thread| drop(thread.join()));
-    // Sessions, timers and jobs point back at the service, so they would keep it for ever.
-    service.sessions.for_each(|_, session| _ = service.panics.catch(|| service.dismiss(session)));
-    service.contexts.iter().for_each(|context| _ = service.panics.catch(|| context.clear()));
+
+    /// The sessions for which `pick` is true, given whether they are inbound.
+    fn sessions(&self, pick: fn(bool) -> bool) -> Vec<Arc<SessionShared>> {
+        let mut picked = Vec::new();
+        self.service.sessions.for_each(|_, session| {
+            picked.extend(pick(session.endpoint.is_inbound).then(|| session.clone()));
+        });
+        picked
+    }
+
+    /// Has `sessions` answer and say goodbye by `end`. If they `must_close` by then, returns whether
+    /// every handler has had its `on_close`.
+    fn finish(&self, sessions: Vec<Arc<SessionShared>>, must_close: bool, end: Duration) -> bool {
+        // One stuck session must not use up everybody's time.
+        let share = (self.until(end) / 5 * 2).min(LONGEST_STAGE);
+        for stage in [Stop::Read, Stop::Goodbye] {
+            let end = self.began.elapsed() + share;
+            self.wait(&ask(&sessions, stage, None), end);
+            self.wait_for_rest(end);
+        }
+        if !must_close {
+            return true;
+        }
+        let close = Some(Event::Close(CloseReason::Stopped));
+        let latest = end.saturating_add((end / 3).clamp(PATIENCE, LONGEST_STAGE));
+        let have_closed = self.wait(&ask(&sessions, Stop::Close, None), end)
+            || self.wait(&ask(&sessions, Stop::Close, close), latest);
+        // The jobs that the handlers have left may be on their way to a store.
+        self.wait_for_rest(latest);
+        have_closed
+    }
+
+    /// Ends the sessions that are left. That is waited for as long as they keep going.
+    fn cut_off(&self) {
+        let late = self.sessions(|_| true);
+        let (mut left, abort) = (late.len(), Some(Event::Abort(CloseReason::Stopped)));
+        self.service.logger.warn(format_args!("sessions cut off at the drain timeout: {left}"));
+        let group = ask(&late, Stop::Fin, abort);
+        while !group.wait(PATIENCE) && self.service.sessions.len() < left {
+            left = self.service.sessions.len();
+        }
+    }
+
+    /// Whether all of `group` is done by `end`. The heartbeat goes on, so that dead peers are let go.
+    fn wait(&self, group: &WaitGroup, end: Duration) -> bool {
+        while !group.wait(self.until(end.min(self.next_tick.get()))) {
+            if self.until(end).is_zero() {
+                return false;
+            }
+            self.service.tick();
+            self.next_tick.set(self.began.elapsed() + TICK);
+        }
+        true
+    }
+
+    /// Waits until no context has work, unless that has failed before, and until `end` at most. A job
+    /// may hop to a context that has been looked at, so it takes two looks between which nothing ran.
+    fn wait_for_rest(&self, end: Duration) {
+        let end = end.min(self.began.elapsed() + LONGEST_STAGE);
+        let end =
+            if self.is_restless.get() { end.min(self.began.elapsed() + PATIENCE / 4) } else { end };
+        let contexts = self.service.contexts.iter();
+        let look = || {
+            contexts.clone().map(|c| c.wait_for_rest(self.until(end))).collect::<Option<Vec<_>>>()
+        };
+        while look().is_none_or(|first| Some(first) != look()) {
+            if self.until(end).is_zero() {
+                return self.is_restless.set(true);
+            }
+        }
+    }
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 use std::{io, mem};
 
 use super::probe::Probe;
-use super::stop::{self, Resources, WorkerPool};
-use crate::io::WorkGuard;
-use crate::net::lifecycle::{TICK, WaitGroup};
-use crate::net::session::{ServiceShared, Worker, stopped};
+use super::stop::{self, Resources};
+use super::workers::WorkerPool;
+use crate::net::machine::TICK;
+use crate::net::session::{ServiceShared, stopped};
 use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::sync::{Arc, Condvar, Instant, Mutex, thread};
 
@@ -29,7 +29,8 @@ pub(super) struct Supervisor {
 
 enum Status {
     Running(Resources),
-    Asked(Resources),
+    /// With the time that the stop may take.
+    Asked(Resources, Duration),
     Stopping,
     /// With the first flush that failed, in a form that can be told to many.
     Stopped(Option<(io::ErrorKind, String)>),
@@ -41,7 +42,7 @@ impl Supervisor {
         let status = Mutex::new(Status::Running(Resources::default()));
         let (changed, asked) = (Condvar::new(), AtomicBool::new(false));
         let supervisor = Arc::new(Self { shared, status, changed, asked });
-        let (workers, own) = (spawn_workers(&supervisor.shared)?, supervisor.clone());
+        let (workers, own) = (WorkerPool::spawn(&supervisor.shared)?, supervisor.clone());
         thread::Builder::new().name("heartbeat".into()).spawn(move || own.run(workers))?;
         Ok(supervisor)
     }
@@ -56,10 +57,12 @@ impl Supervisor {
         Err(stopped())
     }
 
-    pub fn ask_to_stop(&self) {
+    /// The stop may take the drain timeout, or `limit` if that is less.
+    pub fn ask_to_stop(&self, limit: Duration) {
         let mut status = self.status.lock().unwrap();
         if let Status::Running(resources) = &mut *status {
-            *status = Status::Asked(mem::take(resources));
+            *status =
+                Status::Asked(mem::take(resources), limit.min(self.shared.limits.drain_timeout));
             self.asked.store(true, Relaxed);
             self.changed.notify_all();
         }
@@ -71,7 +74,7 @@ impl Supervisor {
 
     /// Waits for the stop to be asked for and then to end, except on a thread that it waits for.
     pub fn wait(&self) -> io::Result<()> {
-        if Worker::is_one_of(&self.shared) {
+        if self.shared.owns_this_thread() {
             return Ok(());
         }
         let status = self.status.lock().unwrap();
@@ -87,15 +90,15 @@ impl Supervisor {
     }
 
     fn run(&self, workers: WorkerPool) {
-        Worker::set_owner(&self.shared);
-        let resources = self.tick_until_asked();
-        let failure = stop::run(&self.shared, resources, workers).err();
+        self.shared.own_this_thread();
+        let (resources, time) = self.tick_until_asked();
+        let failure = stop::run(&self.shared, resources, workers, time).err();
         let failure = failure.map(|error| (error.kind(), error.to_string()));
         *self.status.lock().unwrap() = Status::Stopped(failure);
         self.changed.notify_all();
     }
 
-    fn tick_until_asked(&self) -> Resources {
+    fn tick_until_asked(&self) -> (Resources, Duration) {
         let ServiceShared { contexts, stats, .. } = &*self.shared;
         let probes: Vec<_> =
             contexts.iter().map(|context| Probe::new(context, &stats.loop_lag)).collect();
@@ -105,34 +108,19 @@ impl Supervisor {
             let is_running = |status: &mut Status| matches!(status, Status::Running(_));
             let status = self.status.lock().unwrap();
             let mut status = self.changed.wait_timeout_while(status, left, is_running).unwrap().0;
-            if let Status::Asked(resources) = &mut *status {
-                let resources = mem::take(resources);
+            if let Status::Asked(resources, time) = &mut *status {
+                let asked = (mem::take(resources), *time);
                 *status = Status::Stopping;
-                return resources;
+                return asked;
             }
             drop(status);
             self.shared.tick();
+            // For whoever has kept a counter, and reads it without asking the registry.
+            self.shared.metrics.collect();
             probes.iter().for_each(Probe::send);
             // Waking a little late must not add up over a long timeout. A real stall is not made
             // up for, which is what keeps it from counting against the peers.
             next_tick = (next_tick + TICK).max(Instant::now() + TICK - CATCH_UP);
         }
     }
-}
-
-/// Starts one thread for each of the service's workers, round robin over its contexts.
-fn spawn_workers(shared: &Arc<ServiceShared>) -> io::Result<WorkerPool> {
-    let (gone, guard) = WaitGroup::new();
-    let guards = shared.contexts.iter().map(WorkGuard::new).collect();
-    let mut threads = Vec::new();
-    for (number, frames) in shared.stats.worker_frames.iter().enumerate() {
-        let (shared, frames, guard) = (shared.clone(), frames.clone(), guard.clone());
-        threads.push(thread::Builder::new().name(format!("worker-{number}")).spawn(move || {
-            Worker::set_owner(&shared);
-            Worker::install(frames);
-            shared.contexts[number % shared.contexts.len()].run();
-            drop(guard);
-        })?);
-    }
-    Ok(WorkerPool { guards, threads, gone })
 }

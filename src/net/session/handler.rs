@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use super::Session;
+use super::shared::Session;
 use crate::net::close_reason::CloseReason;
 
 /// One connection's state and behaviour.
@@ -42,7 +42,8 @@ pub trait Handler: Any + Send {
     /// replies that are owed, so an error that it sends is the last frame. The session then closes.
     fn on_invalid(&mut self, session: &mut Session, why: &str) {}
 
-    /// The socket has taken all that was sent, as [`Session::request_drain`] asked to be told.
+    /// The socket has taken all that was sent, as [`Session::request_drain`] asked to be told. If
+    /// the session closes first, [`on_close`](Self::on_close) comes in place of this.
     fn on_drain(&mut self, session: &mut Session) {}
 
     /// The peer has ended its stream between frames, and may still be reading. By default the
@@ -55,7 +56,14 @@ pub trait Handler: Any + Send {
     fn on_stopping(&mut self, session: &mut Session) {}
 
     /// The last call, made exactly once. It comes when the socket has taken all that was sent, or
-    /// when the session is cut off, or when a stop is about to flush the stores. Handles no longer reach the session; what this call sends still
-    /// goes out ahead of the FIN, if the socket will take it.
+    /// when the session is cut off, or when a stop is about to close what the session may depend on.
+    /// Handles no longer reach the session; what this call sends still goes out ahead of the FIN, if
+    /// the socket will take it.
     fn on_close(&mut self, session: &mut Session, reason: CloseReason) {}
+
+    /// How many bytes of its peer's input the handler holds, which count against the service's
+    /// [budget](crate::net::ServiceBuilder::max_buffered). It is asked at the end of each turn.
+    fn buffered(&self) -> usize {
+        0
+    }
 }

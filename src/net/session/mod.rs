@@ -1,31 +1,69 @@
 //! One connection, from its first turn to its last (chapter 15).
 //!
-//! A session has two halves. The one in `shared` is what other threads can reach. The one in `turn`
+//! A session has two halves. Other threads can reach the shared one, which has the mailbox. The other
 //! belongs to whichever thread is running the session's turn. A [`Session`] is the handler's view of
 //! both.
 //!
-//! A frame goes through five files. `turn/connection.rs` starts a turn for the poller's event,
-//! `turn/mod.rs` reads, `turn/protocol.rs` decodes and calls the handler, `turn/send.rs` gathers its
-//! reply, and `../socket/mod.rs` makes the two system calls.
+//! A frame goes through five files. `run.rs` takes the state and runs the turn, `socket.rs` makes the two
+//! system calls, `input.rs` has the bytes, `protocol.rs` decodes them and calls the handler, and
+//! `send.rs` gathers its reply.
 
-mod flow;
-mod for_tasks;
-mod handler;
+// Each of these modules uses only the ones before it.
+
+// The parts.
+mod buffers;
+mod connection_limit;
+mod input;
+mod mailbox;
 mod options;
-mod replies;
+mod socket;
+mod stats;
+
+// What they make up.
+mod core;
 mod shared;
+
+// What other threads do to a session.
+mod flow;
+mod outbox;
+mod service;
+
+// What a program does to one.
+mod handle;
+mod handler;
+mod replies;
+mod send;
 mod timers;
-mod turn;
 mod view;
 
+// The turn.
+mod commands;
+mod limits;
+mod protocol;
+mod transport;
+#[cfg(not(feature = "mine-15"))]
+mod turn;
+#[cfg(feature = "mine-15")]
+#[path = "../../../exercises/15_sessions/turn.rs"]
+#[rustfmt::skip]
+mod turn;
+
+mod run;
+
+mod start;
+
+#[cfg(test)]
+mod mailbox_tests;
+
+pub use handle::{Hold, SessionGone, SessionHandle};
 pub use handler::Handler;
 pub use options::SessionOptions;
 pub use replies::Reply;
-pub use shared::{Hold, SessionGone, SessionHandle};
-pub use view::Session;
+pub use shared::Session;
 
-pub(super) use options::Settings;
-pub(super) use shared::{
-    Command, Delivery, EndpointShared, Limits, ServiceShared, SessionShared, stopped,
-};
-pub(super) use turn::{Core, OnConnect, Worker, start};
+pub(super) use self::core::Core;
+pub(super) use buffers::Buffers;
+pub(super) use options::{Limits, Settings};
+pub(super) use service::stopped;
+pub(super) use shared::{Command, EndpointShared, ServiceShared, SessionShared};
+pub(super) use start::start;

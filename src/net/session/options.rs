@@ -1,7 +1,7 @@
 //! What can be chosen for the sessions of one listener or connector (chapter 15).
 
-use std::fmt;
 use std::time::Duration;
+use std::{fmt, io};
 
 use crate::net::transport::Transport;
 use crate::sync::Arc;
@@ -27,7 +27,7 @@ pub struct SessionOptions {
     pub(crate) transports: Vec<MakeTransport>,
 }
 
-pub(super) type MakeTransport = Arc<dyn Fn() -> Box<dyn Transport> + Send + Sync>;
+pub(super) type MakeTransport = Arc<dyn Fn() -> io::Result<Box<dyn Transport>> + Send + Sync>;
 
 /// The options that are plain values. `None` leaves one to the service, or to its default.
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,6 +40,32 @@ pub(crate) struct Settings {
     pub high_watermark: Option<usize>,
     pub high_watermark_frames: Option<usize>,
     pub socket: SocketOptions,
+}
+
+/// The builder's numbers.
+#[derive(Clone, Debug)]
+pub(crate) struct Limits {
+    pub idle_timeout: Duration,
+    pub drain_timeout: Duration,
+    pub max_connections: usize,
+    pub max_buffered: usize,
+    pub pause_mark: usize,
+    pub high_watermark: usize,
+    pub high_watermark_frames: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            idle_timeout: Duration::from_secs(30),
+            drain_timeout: Duration::from_secs(5),
+            max_connections: usize::MAX,
+            max_buffered: 1 << 30,
+            pause_mark: 256 << 10,
+            high_watermark: 16 << 20,
+            high_watermark_frames: usize::MAX,
+        }
+    }
 }
 
 impl SessionOptions {
@@ -106,8 +132,17 @@ impl SessionOptions {
     }
 
     /// Gives each session a [`Transport`] from `make`, on top of those that were added before.
-    pub fn transport<T: Transport>(mut self, make: impl Fn() -> T + Send + Sync + 'static) -> Self {
-        self.transports.push(Arc::new(move || Box::new(make())));
+    pub fn transport<T: Transport>(self, make: impl Fn() -> T + Send + Sync + 'static) -> Self {
+        self.try_transport(move || Ok(make()))
+    }
+
+    /// Like [`transport`](Self::transport), where making one can fail. That session then ends as
+    /// after a failed handshake: the error goes to the caller of a connect, or else to the log.
+    pub fn try_transport<T: Transport>(
+        mut self,
+        make: impl Fn() -> io::Result<T> + Send + Sync + 'static,
+    ) -> Self {
+        self.transports.push(Arc::new(move || Ok(Box::new(make()?))));
         self
     }
 }

@@ -1,20 +1,13 @@
 //! Replies that finish out of order and leave in order (chapter 15).
 //!
-//! Invariant: the first slot of a queue that is not empty is waiting, and every waiting slot has one
-//! [`Reply`], which fills it exactly once.
+//! Invariant: each place in a session's queue has one [`Reply`], which fills it exactly once.
 
-use std::collections::VecDeque;
 use std::{fmt, mem};
 
-use super::Session;
-use super::flow::Pause;
-use super::shared::{Command, SessionShared};
+use super::shared::{ALWAYS, Command, Session, SessionShared};
 use crate::io::Permit;
 use crate::net::codec::Encoder;
 use crate::sync::Arc;
-
-/// What a slot is taken to cost, besides its bytes.
-const OVERHEAD: usize = 128;
 
 /// A place in a session's output, kept for a reply that is not ready yet. It comes from
 /// [`Session::defer`]. Dropping it gives the place up.
@@ -34,7 +27,8 @@ const OVERHEAD: usize = 128;
 #[must_use = "dropping this gives up the reply's place"]
 pub struct Reply {
     session: Arc<SessionShared>,
-    number: u64,
+    /// `None` if the output had ended, and so no place was kept.
+    number: Option<u64>,
     /// The codec that the session had switched to when the place was kept, if any.
     encoder: Option<Arc<dyn Encoder>>,
     encoded: Vec<u8>,
@@ -50,7 +44,9 @@ impl Reply {
 
 impl Drop for Reply {
     fn drop(&mut self) {
-        self.session.command(Command::Reply(self.number, mem::take(&mut self.encoded)));
+        if let Some(number) = self.number {
+            self.session.command(Command::Reply(number, mem::take(&mut self.encoded)));
+        }
     }
 }
 
@@ -60,79 +56,35 @@ impl fmt::Debug for Reply {
     }
 }
 
-/// The deferred replies of one session, and what it has sent behind them.
-#[derive(Default)]
-pub(crate) struct ReplyQueue {
-    slots: VecDeque<Slot>,
-    /// The number of the first slot.
-    first: u64,
-    cost: usize,
-}
-
-struct Slot {
-    /// `None` while it is waiting.
-    encoded: Option<Vec<u8>>,
-    cost: usize,
-}
-
-impl ReplyQueue {
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.slots.is_empty()
-    }
-
-    pub fn cost(&self) -> usize {
-        self.cost
-    }
-
-    /// Adds a slot, and returns its number. One that is waiting is charged as much as its request.
-    pub fn push(&mut self, encoded: Option<Vec<u8>>) -> u64 {
-        let cost = OVERHEAD + encoded.as_ref().map_or_else(Permit::frame_len, Vec::len);
-        self.cost += cost;
-        self.slots.push_back(Slot { encoded, cost });
-        self.first + self.slots.len() as u64 - 1
-    }
-
-    fn fill(&mut self, number: u64, encoded: Vec<u8>) {
-        let filled = Slot { cost: OVERHEAD + encoded.len(), encoded: Some(encoded) };
-        self.cost += filled.cost;
-        self.cost -= mem::replace(&mut self.slots[(number - self.first) as usize], filled).cost;
-    }
-
-    /// Takes out the first slot's bytes, unless it is waiting.
-    fn pop(&mut self) -> Option<Vec<u8>> {
-        let encoded = self.slots.front_mut()?.encoded.take()?;
-        self.cost -= self.slots.pop_front()?.cost;
-        self.first += 1;
-        Some(encoded)
-    }
-}
-
 impl Session<'_> {
     /// Keeps a place for a reply that will be ready later, while further frames are handled.
     ///
-    /// What this session [`send`](Self::send)s or defers afterwards waits behind that place. Frames
-    /// from handles and broadcasts do not. A close waits for the reply.
+    /// What this session [`send`](Self::send)s or defers afterwards waits behind that place, and
+    /// counts as backlog. Frames from handles and broadcasts do not wait. A close waits for the reply.
     pub fn defer(&mut self) -> Reply {
-        let extras = self.core.extras();
-        let (number, encoder) = (extras.deferred.push(None), extras.encoder.clone());
-        self.limit_deferred();
+        let mut number = None;
+        if self.core.machine.accepts_output() {
+            number = Some(self.core.queue().reserve(Permit::frame_len()));
+            self.limit_places();
+        }
+        self.cautions[0] = &ALWAYS;
+        let encoder = self.core.extras().encoder.clone();
         Reply { session: self.shared.clone(), number, encoder, encoded: Vec::new() }
     }
 
-    /// Fills a place, and sends all that no longer has to wait.
+    /// Fills a place, unless the queue has been dropped, and sends all that no longer has to wait.
     pub(super) fn finish_reply(&mut self, number: u64, encoded: Vec<u8>) {
-        self.core.extras().deferred.fill(number, encoded);
+        if !self.core.machine.is_reserved() {
+            return;
+        }
+        self.core.queue().fill(number, encoded);
+        self.catch_up();
         self.answering(|session| {
-            while let Some(encoded) = session.core.extras().deferred.pop() {
-                session.send_encoded(&encoded);
+            while let Some((pieces, frames)) = session.core.queue().pop_filled() {
+                pieces.iter().for_each(|piece| session.unwritten.output.put(piece));
+                session.count_frames(frames);
             }
         });
-        self.limit_deferred();
-    }
-
-    pub(super) fn limit_deferred(&mut self) {
-        let is_over = self.core.extras().deferred.cost > self.endpoint.marks.pause;
-        self.core.pauses.set(Pause::Deferred, is_over);
+        self.limit_places();
     }
 }

@@ -3,7 +3,8 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use super::{Handler, Session};
+use super::handler::Handler;
+use super::shared::Session;
 use crate::exec::ZeroPeriod;
 use crate::io::Timer;
 
@@ -65,7 +66,7 @@ impl Session<'_> {
 
     /// Notes `timer`, to be cancelled at the close.
     pub(super) fn keep_timer(&mut self, timer: Timer) -> Timer {
-        if self.core.state.close_reason().is_some() {
+        if self.core.machine.is_closing() {
             timer.cancel();
         }
         let timers = &mut self.core.extras().timers;

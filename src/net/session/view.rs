@@ -1,75 +1,57 @@
 //! A handler's view of its connection, for the length of one turn (chapter 15).
 //!
-//! Sending is in `turn/send.rs`, deferred replies are in `replies.rs`, and timers are in `timers.rs`.
+//! Sending is in `send.rs`, deferred replies are in `replies.rs`, and timers are in `timers.rs`.
 
 use std::net::SocketAddr;
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::flow::Pause;
-use super::shared::{EndpointShared, Hold, SessionHandle, SessionShared};
-use super::turn::{Batch, Core};
+use super::handle::{Hold, SessionHandle};
+use super::shared::{ALWAYS, Session};
 use crate::io::IoContext;
 use crate::net::close_reason::CloseReason;
-use crate::net::codec::Codec;
-use crate::net::lifecycle::Event;
-use crate::net::session_map::SessionId;
+use crate::net::codec::{Codec, Decoder, Encoder};
+use crate::net::group::{Member, SessionId};
+use crate::net::machine::Event;
 use crate::net::transport::Transport;
+use crate::observe::Logger;
 use crate::sync::Arc;
-
-/// The connection that a [`Handler`](crate::net::Handler) is being called for.
-///
-/// Nothing here blocks. To reach the session later, or from elsewhere, keep its
-/// [`handle`](Self::handle).
-///
-/// ```
-/// use strandline::net::{Handler, Session};
-///
-/// struct Echo;
-///
-/// impl Handler for Echo {
-///     fn on_frame(&mut self, session: &mut Session, frame: &[u8]) {
-///         session.send(frame);
-///         if frame == b"quit" {
-///             session.close();
-///         }
-///     }
-/// }
-/// ```
-pub struct Session<'turn> {
-    pub(super) shared: &'turn Arc<SessionShared>,
-    pub(super) endpoint: &'turn EndpointShared,
-    pub(super) core: &'turn mut Core,
-    pub(super) batch: Batch<'turn>,
-}
+use crate::sync::atomic::Ordering::Relaxed;
 
 impl Session<'_> {
     /// Closes the session: no more frames come, all that was sent goes out, and then a FIN.
     pub fn close(&mut self) {
-        self.core.apply(Event::Close(CloseReason::Closed));
+        self.close_as(CloseReason::Closed);
+    }
+
+    /// Like [`close`](Self::close), with `reason` for `on_close`, the transport and the metrics.
+    pub fn close_as(&mut self, reason: CloseReason) {
+        self.report(Event::Close(reason));
     }
 
     /// Takes no more frames, and closes once the session's holds have ended, its deferred replies
-    /// are sent and the jobs that it has posted have run.
+    /// are sent, the jobs that it has posted have run, and it awaits no drain.
     pub fn close_when_done(&mut self) {
-        self.core.pauses.set(Pause::Closing, true);
+        self.report(Event::CloseWhenDone);
     }
 
-    /// Ends the output alone: a FIN follows all that was sent, and frames still come. What is sent
-    /// after the FIN is dropped. The session closes when its input ends too.
+    /// Ends the output alone: a FIN follows all that was sent, and frames still come. From then on
+    /// its handles' sends fail, and it is in no room. The session closes when its input ends too.
     pub fn shutdown_write(&mut self) {
-        self.core.apply(Event::ShutdownWrite);
+        self.report(Event::ShutdownWrite);
     }
 
     /// Ends the session with a reset. What the peer has not received is dropped.
     pub fn abort(&mut self) {
-        self.core.apply(Event::Abort(CloseReason::Aborted));
+        self.report(Event::Abort(CloseReason::Aborted));
     }
 
     /// Keeps frames from this session until the returned [`Hold`] is dropped.
     pub fn hold(&mut self) -> Hold {
-        self.core.holds += 1;
-        self.core.is_held_for_frame = self.batch.is_answering();
+        let extras = self.core.extras();
+        extras.holds += 1;
+        extras.is_held_for_frame = self.unwritten.is_answering;
+        self.report_load();
         Hold(self.handle())
     }
 
@@ -83,31 +65,42 @@ impl Session<'_> {
     /// Keeps frames from this session until [`resume_reading`](Self::resume_reading), so that the
     /// kernel's buffers fill and the peer has to wait. The time does not count as silence.
     pub fn pause_reading(&mut self) {
-        self.core.pauses.set(Pause::Handler, true);
+        self.report(Event::PauseReading(true));
     }
 
     /// Undoes [`pause_reading`](Self::pause_reading), however often that was called.
     pub fn resume_reading(&mut self) {
-        self.core.pauses.set(Pause::Handler, false);
+        self.report(Event::PauseReading(false));
     }
 
     /// Asks for one call of [`on_drain`](crate::net::Handler::on_drain), as soon as the socket has
     /// taken all that was sent. A long reply is streamed by sending a piece and asking again.
     pub fn request_drain(&mut self) {
-        self.core.wants_drain = true;
+        self.report(Event::RequestDrain);
     }
 
     /// Uses `codec` from the next byte on, in both directions. The transport stays as it is.
     ///
     /// The session no longer gets its listener's broadcasts, which are encoded with the old codec.
     pub fn switch_codec(&mut self, codec: impl Codec) {
-        self.shared.note_switch();
-        self.take_outbox();
+        self.switch_to(Box::new(codec.clone()), Arc::new(codec));
+    }
+
+    fn switch_to(&mut self, decoder: Box<dyn Decoder>, encoder: Arc<dyn Encoder>) {
+        let shared = self.shared;
+        self.endpoint.audience.leave(shared);
+        shared.log().catch_up(shared);
+        // Under the lock, so that all the frames taken here are in the old codec, and no later one is.
+        let mut mailbox = shared.mailbox.lock();
+        let old = self.endpoint.service.encoders.insert(shared.id, Arc::new(encoder.clone()));
+        shared.codec_number.store(shared.codec_number.load(Relaxed) % u8::MAX + 1, Relaxed);
+        let frames = mailbox.take_frames();
+        drop((mailbox, old));
+        self.take_in(frames);
         let extras = self.core.extras();
-        extras.decoder = Some(Box::new(codec.clone()));
-        extras.encoder = Some(Arc::new(codec));
-        self.core.pauses.set(Pause::NewCodec, true);
-        self.core.has_input = true;
+        (extras.decoder, extras.encoder) = (Some(decoder), Some(encoder));
+        self.cautions[0] = &ALWAYS;
+        self.report(Event::SwitchCodec);
     }
 
     /// The session's transport of type `T`, if it has one.
@@ -140,10 +133,15 @@ impl Session<'_> {
         self.shared.context()
     }
 
+    /// The service's logger.
+    pub fn logger(&self) -> &Logger {
+        &self.endpoint.service.logger
+    }
+
     /// How many bytes wait for the socket to take them, this turn's replies not counted. A handler
     /// can use it to skip updates for a peer that has fallen behind.
     pub fn backlog(&self) -> usize {
-        self.core.socket.backlog_len()
+        self.core.queue.as_ref().map_or(0, |queue| queue.len())
     }
 
     /// The other end's address, as the transport or else the socket knows it. It does not fail, even

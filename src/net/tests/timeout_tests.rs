@@ -4,7 +4,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use super::fixture::{HANG, Server, channel, echo, pattern, simulated, until, wire};
-use crate::net::lifecycle::TICK;
+use crate::net::machine::TICK;
 use crate::net::{CloseReason, Session};
 use crate::sim;
 

@@ -43,7 +43,7 @@ impl Transport for Cipher {
             io.write(&[byte.wrapping_add(self.sent)]);
             self.sent = self.sent.wrapping_add(1);
         }
-        assert!(!bytes.ends_with(b"poison"), "this transport cannot send that");
+        assert!(!bytes.windows(6).any(|six| six == b"poison"), "this transport cannot send that");
     }
 
     fn close(&mut self, reason: CloseReason, io: &mut TransportIo) {

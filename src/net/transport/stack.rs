@@ -1,12 +1,12 @@
-//! Two transports as one: WebSocket over TLS, for instance (chapter 15).
+//! Two transports as one: WebSocket over TLS, for instance (chapter 21).
 
 use std::any::Any;
 use std::io;
 use std::net::SocketAddr;
 
-use super::{Transport, TransportIo};
+use super::traits::{Transport, TransportIo};
 use crate::net::close_reason::CloseReason;
-use crate::net::socket::Output;
+use crate::net::outgoing::Output;
 
 /// Puts `upper` on top of `lower`, which is nearer to the socket.
 pub(crate) fn stack(lower: Box<dyn Transport>, upper: Box<dyn Transport>) -> Box<dyn Transport> {

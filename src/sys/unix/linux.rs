@@ -1,6 +1,6 @@
 //! Where Linux differs from other Unix systems: its constants, layouts and short cuts.
 
-use std::ffi::{c_int, c_ulong, c_void};
+use std::ffi::{c_int, c_long, c_ulong, c_void};
 use std::net::TcpListener;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::{fs, io};
@@ -129,4 +129,33 @@ fn kibibytes(path: &str, label: &str) -> Option<u64> {
     let text = fs::read_to_string(path).ok()?;
     let figure = text.split_whitespace().skip_while(|word| *word != label).nth(1)?;
     Some(figure.parse::<u64>().ok()? * 1024)
+}
+
+// The C library's `recv` and `send` are points at which a thread can be cancelled. Rust has no use for
+// that, and it costs each call two atomic operations. So these two go to the kernel directly.
+const SYS_SENDTO: c_long = if cfg!(target_arch = "x86_64") { 44 } else { 206 };
+const SYS_RECVFROM: c_long = SYS_SENDTO + 1;
+
+unsafe extern "C" {
+    fn syscall(number: c_long, ...) -> c_long;
+}
+
+/// # Safety
+///
+/// `room` must have `length` bytes for the kernel to write.
+#[inline]
+pub unsafe fn recv(socket: c_int, room: *mut c_void, length: usize, flags: c_int) -> isize {
+    let (socket, flags) = (c_long::from(socket), c_long::from(flags));
+    // SAFETY: the caller vouches for `room`, and two null pointers ask for no address.
+    unsafe { syscall(SYS_RECVFROM, socket, room, length, flags, 0_usize, 0_usize) as isize }
+}
+
+/// # Safety
+///
+/// `bytes` must point at `length` bytes.
+#[inline]
+pub unsafe fn send(socket: c_int, bytes: *const c_void, length: usize, flags: c_int) -> isize {
+    let (socket, flags) = (c_long::from(socket), c_long::from(flags));
+    // SAFETY: the caller vouches for `bytes`, and a connected socket needs no address.
+    unsafe { syscall(SYS_SENDTO, socket, bytes, length, flags, 0_usize, 0_usize) as isize }
 }

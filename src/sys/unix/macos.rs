@@ -179,3 +179,8 @@ fn kernel_setting(name: &CStr) -> Option<u32> {
     };
     (status == 0).then_some(value)
 }
+
+unsafe extern "C" {
+    pub fn recv(socket: c_int, room: *mut c_void, length: usize, flags: c_int) -> isize;
+    pub fn send(socket: c_int, bytes: *const c_void, length: usize, flags: c_int) -> isize;
+}

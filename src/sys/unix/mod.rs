@@ -31,7 +31,7 @@ pub fn enable_escapes(stream: &impl IsTerminal) -> bool {
 // ANCHOR: check
 /// Makes a system call that returns -1 and sets `errno` when it fails, again if a signal cut it
 /// short.
-#[inline]
+#[inline(always)]
 pub(crate) fn check<T: From<i8> + PartialEq>(mut call: impl FnMut() -> T) -> io::Result<T> {
     loop {
         let result = call();

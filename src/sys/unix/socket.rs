@@ -40,8 +40,6 @@ unsafe extern "C" {
     safe fn listen(socket: c_int, backlog: c_int) -> c_int;
     fn bind(socket: c_int, address: *const c_void, length: u32) -> c_int;
     fn connect(socket: c_int, address: *const c_void, length: u32) -> c_int;
-    fn recv(socket: c_int, room: *mut c_void, length: usize, flags: c_int) -> isize;
-    fn send(socket: c_int, bytes: *const c_void, length: usize, flags: c_int) -> isize;
     fn sendmsg(socket: c_int, message: *const Message<'_>, flags: c_int) -> isize;
     fn setsockopt(fd: c_int, level: c_int, name: c_int, value: *const c_void, size: u32) -> c_int;
 }
@@ -183,20 +181,20 @@ impl Stream {
 }
 
 impl Read for Stream {
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let (socket, room) = (self.0.as_raw_fd(), buffer.as_mut_ptr().cast());
         // SAFETY: `room` is `buffer`, which has that many bytes for the kernel to write.
-        Ok(check(|| unsafe { recv(socket, room, buffer.len(), 0) })? as usize)
+        Ok(check(|| unsafe { os::recv(socket, room, buffer.len(), 0) })? as usize)
     }
 }
 
 impl Write for Stream {
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let (socket, start) = (self.0.as_raw_fd(), bytes.as_ptr().cast());
         // SAFETY: `start` points at that many bytes, which the kernel only reads.
-        Ok(check(|| unsafe { send(socket, start, bytes.len(), os::SEND_FLAGS) })? as usize)
+        Ok(check(|| unsafe { os::send(socket, start, bytes.len(), os::SEND_FLAGS) })? as usize)
     }
 
     /// Takes 1,024 slices at most. Offer no more, or a short write may not mean a full socket.

@@ -57,13 +57,6 @@ impl Frames {
         self.size() == 0
     }
 
-    /// Empties it, and keeps at most `size` bytes of its memory.
-    pub fn reset(&mut self, size: usize) {
-        self.bytes.clear();
-        self.bytes.shrink_to(size);
-        self.start = 0;
-    }
-
     /// The memory that it holds.
     pub fn footprint(&self) -> usize {
         self.bytes.capacity()

@@ -3,11 +3,12 @@
 use std::task::Waker;
 use std::{fmt, io, mem};
 
-use super::error::is_end_of_connection;
+use super::error::{RecvError, is_end_of_connection};
 use super::frames::Frames;
 use super::inbox::Inbox;
-use super::{Connection, RecvError, replies};
+use super::value::Connection;
 use crate::net::{CloseReason, Handler, Session};
+use crate::observe::Logger;
 use crate::sync::Arc;
 use crate::task::executor::{BoxFuture, Task};
 use crate::task::inline;
@@ -38,8 +39,12 @@ pub struct AsyncHandler {
     batch: Frames,
     /// The size of the last batch. Room for as much again usually saves growing the next.
     expected: usize,
-    start: Option<Box<dyn FnOnce(Connection) -> BoxFuture + Send>>,
+    /// The memory of the batch for which the session was last held.
+    held: usize,
+    start: Option<Start>,
 }
+
+type Start = Box<dyn FnOnce(Connection, Logger) -> BoxFuture + Send>;
 
 impl AsyncHandler {
     /// Calls `serve` when the session opens. An error that it returns is logged, unless it is one that
@@ -48,22 +53,24 @@ impl AsyncHandler {
     where
         F: Future<Output = io::Result<()>> + Send + 'static,
     {
-        let start = |connection: Connection| -> BoxFuture {
-            let session = connection.handle();
+        let start = |connection: Connection, logger: Logger| -> BoxFuture {
+            let id = connection.handle().id();
             Box::pin(async move {
                 match serve(connection).await {
-                    Err(error) if !is_end_of_connection(&error) => session.log_failure(&error),
+                    Err(error) if !is_end_of_connection(&error) => {
+                        logger.warn(format_args!("session {id} failed: {error}"));
+                    }
                     _ => {}
                 }
             })
         };
         let inbox = Arc::new(Inbox::new(true));
-        Self { inbox, batch: Frames::EMPTY, expected: 0, start: Some(Box::new(start)) }
+        Self { inbox, batch: Frames::EMPTY, expected: 0, held: 0, start: Some(Box::new(start)) }
     }
 
     /// For a connection that some task has asked for, and will get from the connect.
     pub(super) fn outbound(inbox: Arc<Inbox>) -> Self {
-        Self { inbox, batch: Frames::EMPTY, expected: 0, start: None }
+        Self { inbox, batch: Frames::EMPTY, expected: 0, held: 0, start: None }
     }
 
     /// Puts the batch, and the `end` if it has come, in the inbox. Returns whom to wake.
@@ -91,22 +98,24 @@ impl AsyncHandler {
         if state.is_abandoned {
             session.pause_reading();
         } else if is_at_work || !state.frames.is_empty() {
-            state.hold.get_or_insert_with(|| session.hold_charged(footprint));
+            state.hold.get_or_insert_with(|| {
+                self.held = footprint;
+                session.hold()
+            });
         }
     }
     // ANCHOR_END: hand_over
 
     fn poll_in_turn(&self, session: &mut Session, waker: Waker) {
-        let contexts = session.service_contexts();
-        replies::collect(&self.inbox, session, || inline::wake(waker, contexts));
+        let context = session.context().clone();
+        session.gather(|| inline::wake(waker, &context));
     }
 
     /// Tells the task that the session is over. Nothing can be sent, so its poll may wait its turn.
     fn finish(&mut self, reason: CloseReason) {
         let waker = self.fill_inbox(Some(RecvError::Ended(reason)));
-        let mut state = self.inbox.lock();
-        let rest = (state.hold.take(), mem::take(&mut state.senders));
-        drop((state, rest));
+        let hold = self.inbox.lock().hold.take();
+        drop(hold);
         waker.into_iter().for_each(Waker::wake);
     }
 }
@@ -114,7 +123,10 @@ impl AsyncHandler {
 impl Handler for AsyncHandler {
     fn on_open(&mut self, session: &mut Session) {
         if let Some(start) = self.start.take() {
-            let future = start(Connection::new(session.handle(), self.inbox.clone()));
+            let future = start(
+                Connection::new(session.handle(), self.inbox.clone()),
+                session.logger().clone(),
+            );
             self.poll_in_turn(session, Task::create(&Owner::of(session.context()), future).into());
         }
     }
@@ -144,11 +156,6 @@ impl Handler for AsyncHandler {
         self.hand_over(session, Some(RecvError::Invalid(why.to_owned())));
     }
 
-    fn on_drain(&mut self, _session: &mut Session) {
-        let senders = mem::take(&mut self.inbox.lock().senders);
-        senders.into_iter().for_each(|promise| promise.keep(()));
-    }
-
     fn on_input_end(&mut self, session: &mut Session) {
         self.hand_over(session, Some(RecvError::Ended(CloseReason::PeerClosed)));
     }
@@ -159,6 +166,10 @@ impl Handler for AsyncHandler {
 
     fn on_close(&mut self, _session: &mut Session, reason: CloseReason) {
         self.finish(reason);
+    }
+
+    fn buffered(&self) -> usize {
+        if self.held > 0 && self.inbox.lock().hold.is_some() { self.held } else { 0 }
     }
 }
 

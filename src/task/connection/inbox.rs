@@ -6,9 +6,8 @@
 use std::mem;
 use std::task::{Context, Poll, Waker};
 
-use super::RecvError;
+use super::error::RecvError;
 use super::frames::Frames;
-use crate::io::Promise;
 use crate::net::Hold;
 use crate::sync::{Mutex, MutexGuard};
 
@@ -26,10 +25,6 @@ pub(super) struct State {
     /// Left by a `recv` that has found nothing.
     pub waker: Option<Waker>,
     pub hold: Option<Hold>,
-    /// The sends that are waiting for the backlog to drain.
-    pub senders: Vec<Promise<()>>,
-    /// How many sends have gone through the session's outbox since one of them yielded.
-    pub sends: u32,
     /// The `Connection` has been dropped.
     pub is_abandoned: bool,
 }

@@ -10,8 +10,6 @@ mod frames;
 
 mod inbox;
 
-mod replies;
-
 mod sender;
 
 mod value;

@@ -1,15 +1,20 @@
 //! Sending from a task, and waiting at the pause mark (chapter 23).
 
+use std::cell::Cell;
 use std::fmt;
 
-use super::inbox::Inbox;
-use super::replies;
-use crate::io::{Answer, Promise};
+use crate::io::Answer;
 use crate::net::{SessionGone, SessionHandle};
-use crate::sync::Arc;
 use crate::task::yield_now;
 
+/// A session on another thread may write as fast as a task sends. That task would never have to wait,
+/// and would keep its worker for ever.
 const SENDS_PER_YIELD: u32 = 128;
+
+thread_local! {
+    /// How many sends this thread has made since one of them yielded, or a frame was received.
+    pub(super) static SENDS: Cell<u32> = const { Cell::new(0) };
+}
 
 /// The sending half of a [`Connection`](super::Connection), for a second task. It does not keep the
 /// connection open.
@@ -34,7 +39,6 @@ const SENDS_PER_YIELD: u32 = 128;
 #[derive(Clone)]
 pub struct Sender {
     pub(super) session: SessionHandle,
-    pub(super) inbox: Arc<Inbox>,
 }
 
 /// What a task does once its frame is queued.
@@ -46,7 +50,8 @@ enum Next {
 
 impl Sender {
     /// Queues `frame` in this call. If the backlog is then over the pause mark, the future waits until
-    /// the socket has taken all of it. It fails if the session is gone, or goes during that wait.
+    /// the socket has taken all of it. It fails if the frame can never go out, or is lost during
+    /// that wait.
     ///
     /// Dropping the future gives up the wait, never the frame.
     #[inline]
@@ -67,32 +72,12 @@ impl Sender {
 
     #[inline]
     fn queue(&self, frame: &[u8]) -> Result<Next, SessionGone> {
-        let kept = self.session.is_caught_up().then(|| replies::add(&self.inbox, frame)).flatten();
-        if kept.is_none() {
-            self.session.send(frame)?;
+        self.session.send(frame)?;
+        if self.session.is_backed_up() {
+            return Ok(Next::Drain(self.session.drained()));
         }
-        if !self.session.is_within_pause_mark(kept) {
-            return self.drain().map(Next::Drain);
-        }
-        Ok(if kept.is_none() && self.is_time_to_yield() { Next::Yield } else { Next::Continue })
-    }
-
-    /// A session on another thread may write as fast as a task sends. That task would never have to
-    /// wait, and would keep its worker for ever.
-    fn is_time_to_yield(&self) -> bool {
-        let mut state = self.inbox.lock();
-        state.sends = (state.sends + 1) % SENDS_PER_YIELD;
-        state.sends == 0
-    }
-
-    #[cold]
-    fn drain(&self) -> Result<Answer<()>, SessionGone> {
-        let ((promise, drained), inbox) = (Promise::new(), self.inbox.clone());
-        self.session.post(move |session| {
-            inbox.lock().senders.push(promise);
-            session.request_drain();
-        })?;
-        Ok(drained)
+        SENDS.set((SENDS.get() + 1) % SENDS_PER_YIELD);
+        Ok(if SENDS.get() == 0 { Next::Yield } else { Next::Continue })
     }
 }
 

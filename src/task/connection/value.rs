@@ -4,9 +4,10 @@ use std::future::poll_fn;
 use std::task::{Context, Poll, ready};
 use std::{fmt, mem, thread};
 
+use super::error::RecvError;
 use super::frames::{Frames, Oversize};
 use super::inbox::Inbox;
-use super::{RecvError, Sender};
+use super::sender::{SENDS, Sender};
 use crate::io::{Answer, Permit, Promise};
 use crate::net::{CloseReason, Session, SessionGone, SessionHandle};
 use crate::sync::Arc;
@@ -38,13 +39,14 @@ use crate::sync::Arc;
 /// ```
 pub struct Connection {
     sender: Sender,
+    inbox: Arc<Inbox>,
     /// What is left of the last batch that was taken from the inbox.
     frames: Frames,
 }
 
 impl Connection {
     pub(super) fn new(session: SessionHandle, inbox: Arc<Inbox>) -> Self {
-        Self { sender: Sender { session, inbox }, frames: Frames::EMPTY }
+        Self { sender: Sender { session }, inbox, frames: Frames::EMPTY }
     }
 
     /// Waits for the next frame. Dropping the future loses nothing: the next call gets that frame.
@@ -57,12 +59,13 @@ impl Connection {
     #[inline]
     fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Result<Vec<u8>, RecvError>> {
         if self.frames.is_empty() {
-            self.frames = ready!(self.sender.inbox.poll_batch(cx))?;
+            self.frames = ready!(self.inbox.poll_batch(cx))?;
         }
         let frame = self.frames.pop().expect("a batch is never empty").map(<[u8]>::to_vec);
         if self.frames.is_empty() {
             self.frames = Frames::EMPTY;
         }
+        SENDS.set(0);
         Permit::answering(frame.as_ref().map_or(0, Vec::len));
         Poll::Ready(frame.map_err(|Oversize| RecvError::Oversize))
     }
@@ -104,10 +107,10 @@ impl Drop for Connection {
     fn drop(&mut self) {
         let has_panicked = thread::panicking();
         let _ = self.sender.session.post(move |session| match has_panicked {
-            true => session.close_for(CloseReason::Panicked),
+            true => session.close_as(CloseReason::Panicked),
             false => session.close_when_done(),
         });
-        let mut state = self.sender.inbox.lock();
+        let mut state = self.inbox.lock();
         state.is_abandoned = true;
         let rest = (mem::take(&mut state.frames), state.waker.take(), state.hold.take());
         drop((state, rest));

@@ -1,0 +1,148 @@
+//! Take the state and put it back: the flushing queue's rule, for a session (chapter 15).
+//!
+//! Whoever takes the state out runs a turn. Whoever brings mail to an idle session queues a turn,
+//! unless one is queued. Whoever brings mail to a busy one only leaves it here.
+//!
+//! Invariant: if there is mail, a turn is queued, or the state is out and its holder will look again.
+
+use std::mem;
+
+use crate::net::machine::Access;
+use crate::net::outgoing::{Outgoing, SharedFrames};
+use crate::sync::{Arc, Mutex, MutexGuard};
+use crate::sys::Ready;
+
+/// Where other threads leave things for a session. `S` is its state, and `C` a command.
+pub(crate) struct Mailbox<S, C>(Mutex<Contents<S, C>>);
+
+// ANCHOR: contents
+pub(crate) struct Contents<S, C> {
+    /// Here between turns; out while one is running.
+    state: Option<S>,
+    /// A turn is in the run queue.
+    is_queued: bool,
+    pub access: Access,
+    /// The number of the latest broadcast that has been delivered.
+    pub last_broadcast: u64,
+
+    // The mail. An idle session pays for two bytes and two null pointers.
+    pub ready: Ready,
+    pub is_alarm_due: bool,
+    /// A broadcast that came ahead of all other frames. It is often the only mail, and here it takes
+    /// no allocation.
+    pub news: Option<Arc<SharedFrames>>,
+    pub parcel: Option<Box<Parcel<C>>>,
+}
+// ANCHOR_END: contents
+
+pub(crate) struct Parcel<C> {
+    pub outbox: Option<Box<Outgoing>>,
+    pub commands: Vec<C>,
+}
+
+impl<S, C> Mailbox<S, C> {
+    /// A mailbox whose state is out: its maker runs the first turn.
+    pub fn new(access: Access) -> Self {
+        let (is_queued, last_broadcast, ready, is_alarm_due) = Default::default();
+        let (state, news, parcel) = (None, None, None);
+        let contents = Contents {
+            state,
+            is_queued,
+            access,
+            last_broadcast,
+            ready,
+            is_alarm_due,
+            news,
+            parcel,
+        };
+        Self(Mutex::new(contents))
+    }
+
+    /// Like [`lock`](Self::lock), for the paths that every frame takes.
+    #[inline(always)]
+    #[track_caller]
+    pub fn with<R>(&self, code: impl FnOnce(&mut Contents<S, C>) -> R) -> R {
+        self.0.with(code)
+    }
+
+    #[track_caller]
+    pub fn lock(&self) -> MutexGuard<'_, Contents<S, C>> {
+        self.0.lock().unwrap()
+    }
+}
+
+impl<S, C> Contents<S, C> {
+    // ANCHOR: take_state
+    /// Begins a turn, for an event that says what the socket is `ready` for, or with `Ready::NONE` for
+    /// a turn that was queued. If a turn is running, that one is left to do the work.
+    #[inline]
+    pub fn take_state(&mut self, ready: Ready) -> Option<S> {
+        self.ready |= ready;
+        self.is_queued &= ready != Ready::NONE;
+        self.state.take()
+    }
+
+    /// Ends a turn. Returns whether the caller must queue another: for mail that has come meanwhile,
+    /// or because the session `has_work`.
+    #[inline]
+    pub fn put_back(&mut self, state: S, has_work: bool) -> bool {
+        // Under the same lock that looks for mail. Mail that came between the two would find the
+        // session busy, and be left to nobody.
+        self.state = Some(state);
+        (has_work || self.has_mail()) && self.claim_turn()
+    }
+
+    /// Whether the caller, who has left mail, must queue a turn.
+    #[inline]
+    pub fn claim_turn(&mut self) -> bool {
+        self.state.is_some() && !mem::replace(&mut self.is_queued, true)
+    }
+    // ANCHOR_END: take_state
+
+    #[inline]
+    fn has_mail(&self) -> bool {
+        self.ready != Ready::NONE || self.news.is_some() || self.parcel.is_some()
+    }
+
+    /// Whether the mail is no more than an event and one broadcast.
+    #[inline]
+    pub fn has_plain_mail(&self) -> bool {
+        self.parcel.is_none() && !self.is_alarm_due
+    }
+
+    /// Takes the frames alone.
+    pub fn take_frames(&mut self) -> (Option<Arc<SharedFrames>>, Option<Box<Outgoing>>) {
+        let outbox = self.parcel.as_mut().and_then(|parcel| parcel.outbox.take());
+        self.parcel.take_if(|parcel| parcel.commands.is_empty());
+        (self.news.take(), outbox)
+    }
+
+    pub fn push_command(&mut self, command: C) {
+        self.parcel().commands.push(command);
+    }
+
+    /// Adds a broadcast's `frames`, for the session at `address`.
+    #[inline]
+    pub fn push_shared(&mut self, frames: Arc<SharedFrames>, address: usize) {
+        if self.news.is_none() && self.parcel.is_none() {
+            self.news = Some(frames);
+        } else {
+            self.outbox().push_shared(frames, address);
+        }
+    }
+
+    pub fn outbox(&mut self) -> &mut Outgoing {
+        self.parcel().outbox.get_or_insert_default()
+    }
+
+    /// How many bytes of frames wait here.
+    #[inline]
+    pub fn frames_len(&self) -> usize {
+        let outbox = self.parcel.as_ref().and_then(|parcel| parcel.outbox.as_ref());
+        self.news.as_ref().map_or(0, |news| news.bytes.len()) + outbox.map_or(0, |o| o.len())
+    }
+
+    fn parcel(&mut self) -> &mut Parcel<C> {
+        self.parcel.get_or_insert_with(|| Box::new(Parcel { outbox: None, commands: Vec::new() }))
+    }
+}
