@@ -21,8 +21,8 @@ mod contract;
 #[path = "../../store/scratch.rs"]
 mod scratch;
 
+use std::env;
 use std::process::ExitCode;
-use std::{env, thread};
 
 use cli::terminal::{Colour, Output};
 use cli::{Command, Error, Result, arguments, exit_code};
@@ -53,15 +53,7 @@ fn main() -> ExitCode {
     let words = env::args_os().skip(1).map(|word| {
         word.into_string().map_err(|word| Error::usage(format!("{word:?} is not valid Unicode")))
     });
-    let outcome = words.collect::<Result<Vec<_>>>().and_then(|words| run(&words));
-    if outcome.is_err() {
-        // Printing the error blocks if stderr is a full pipe, and that must not keep us alive.
-        let _ = thread::Builder::new().spawn(|| {
-            thread::sleep(std::time::Duration::from_secs(5));
-            std::process::exit(1)
-        });
-    }
-    exit_code(outcome)
+    exit_code(words.collect::<Result<Vec<_>>>().and_then(|words| run(&words)))
 }
 
 /// Runs one command line, given without the program's name.

@@ -133,8 +133,8 @@ impl<M: Member> BroadcastLog<M> {
     }
 
     // ANCHOR: deliver
-    /// Seals each entry's batch and gives it to the entry's members, oldest entry first. Then queues
-    /// the turns that they need, with one call of `queue_turns`.
+    /// Gives each entry's sealed batch to that entry's members, oldest entry first. A turn is queued
+    /// for each member that asks for one.
     fn deliver(&self, entries: &[Arc<Entry<M>>]) {
         let mut idle = Vec::new();
         for entry in entries {
@@ -149,8 +149,8 @@ impl<M: Member> BroadcastLog<M> {
     // ANCHOR: catch_up
     /// Sees that `member`'s outbox has all that was broadcast to it before this call.
     ///
-    /// Usually `try_deliver` does that, for everybody. If another thread is delivering, this does not
-    /// wait for it: it gives `member` those of the entries that are for it, and queues its turn.
+    /// If another thread is delivering, this does not wait for it: it gives `member` the entries that
+    /// are for it, and queues its turn if it asks for one.
     pub fn catch_up(self: &Arc<Self>, member: &Arc<M>) {
         if !self.has_entries() || self.try_deliver() {
             return;

@@ -84,18 +84,17 @@ impl Machine {
     // ANCHOR: leave_peer
     /// Ends the output, and then the connection.
     ///
-    /// A session that is cut off goes at once. That is a `Reset` if it was aborted, if it
-    /// `has_failed`, or if it still `has_output`: a peer that has missed some frames must not take
-    /// the end for an orderly one.
+    /// A session that is cut off goes at once. That is a `Reset` if it was aborted, if it `has_failed`,
+    /// or if it still `has_output`, and otherwise a `Release`.
     ///
-    /// Any other does nothing while it `has_output`, nor at the stage `Stop::Close`, when the stores
-    /// have yet to be flushed. Otherwise an output that is `Ending` becomes `Complete` by
-    /// `CloseTransport`, and one that is `Complete` gets its `Fin`. The turn reports when that is sent.
+    /// Any other does nothing while it `has_output`, nor at the stage `Stop::Close`. After that, an
+    /// output that is `Ending` becomes `Complete` by `CloseTransport`, and one that is `Complete` gets a
+    /// `Fin`, and stays so until that is reported sent.
     ///
-    /// A closing session is released only when a FIN has gone each way. Closing a socket that gets
-    /// input later makes the system send a reset, which destroys what the peer has not yet read.
-    fn leave_peer(&mut self) -> Option<Action> {
+    /// A closing session is released only when a FIN has gone each way.
+    pub(super) fn leave_peer(&mut self) -> Option<Action> {
         if self.phase >= Phase::CutOff {
+            // A peer that has missed some frames must not take the end for an orderly one.
             let has_lost = self.phase == Phase::Aborted || self.has_failed() || self.has_output();
             return Some(if has_lost { Action::Reset } else { Action::Release });
         }
@@ -106,6 +105,8 @@ impl Machine {
                 Some(Action::CloseTransport)
             }
             Output::Complete => Some(Action::Fin),
+            // Closing a socket that gets input later makes the system send a reset, which destroys
+            // what the peer has not yet read.
             Output::FinSent if self.is_closing() && self.socket == Socket::Ended => {
                 Some(Action::Release)
             }

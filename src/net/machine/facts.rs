@@ -163,7 +163,7 @@ impl Machine {
     fn needs_bytes(&self) -> bool {
         let may_read = match self.stop {
             // A socket that has failed is read during a hold, to learn whether any frames are left.
-            _ if self.has_failed() => true,
+            _ if self.has_failed() => self.called < Called::Stopping,
             Stop::NotAsked => self.takes_frames(),
             // A paused session is read too, to learn whether it owes any answers.
             Stop::Read => self.phase <= Phase::Open && self.has_room(),

@@ -105,6 +105,10 @@ impl NetworkService {
         &self.shared().logger
     }
 
+    pub(crate) fn high_watermark(&self) -> usize {
+        self.shared().limits.high_watermark
+    }
+
     /// A context that the workers run, for actors, timers and jobs. Where there are several, each
     /// call gives the next. Leave running and stopping it to the service.
     pub fn context(&self) -> &IoContext {

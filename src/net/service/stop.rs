@@ -55,7 +55,11 @@ pub(super) fn run(
     service.begin_stopping();
 
     // 2. Answer and say goodbye. What sessions may depend on closes after them.
-    let (inbound, outbound) = (stop.sessions(|inbound| inbound), stop.sessions(|inbound| !inbound));
+    let mut sessions = Vec::new();
+    service.sessions.for_each(|_, session| sessions.push(session.clone()));
+    sessions.sort_by_key(|session| session.endpoint.is_inbound);
+    let (outbound, inbound) =
+        sessions.split_at(sessions.partition_point(|s| !s.endpoint.is_inbound));
     let has_stores = !resources.flushes.is_empty();
     let mut have_closed = stop.finish(inbound, has_stores || !outbound.is_empty(), time / 2);
     have_closed &= stop.finish(outbound, has_stores, time / 4 * 3);
@@ -70,13 +74,13 @@ pub(super) fn run(
     }
 
     // 3. Send FINs, and read up to the peers'.
-    if !stop.wait(&ask(&stop.sessions(|_| true), Stop::Fin, None), time) {
-        stop.cut_off();
+    if !stop.wait(&ask(&sessions, Stop::Fin, None), time) {
+        stop.cut_off(&sessions);
     }
 
     // 4. Join.
     stop.wait_for_rest(time);
-    workers.join(stop.until(time).clamp(PATIENCE, LONGEST_STAGE));
+    workers.join(sessions, stop.until(time).clamp(PATIENCE, LONGEST_STAGE));
     // ANCHOR_END: steps
     resources.watchers.into_iter().for_each(|stop_within| stop_within(stop.until(time)));
     flushed
@@ -99,23 +103,14 @@ impl Stopping<'_> {
         end.saturating_sub(self.began.elapsed())
     }
 
-    /// The sessions for which `pick` is true, given whether they are inbound.
-    fn sessions(&self, pick: fn(bool) -> bool) -> Vec<Arc<SessionShared>> {
-        let mut picked = Vec::new();
-        self.service.sessions.for_each(|_, session| {
-            picked.extend(pick(session.endpoint.is_inbound).then(|| session.clone()));
-        });
-        picked
-    }
-
     /// Has `sessions` answer and say goodbye by `end`. If they `must_close` by then, returns whether
     /// every handler has had its `on_close`.
-    fn finish(&self, sessions: Vec<Arc<SessionShared>>, must_close: bool, end: Duration) -> bool {
+    fn finish(&self, sessions: &[Arc<SessionShared>], must_close: bool, end: Duration) -> bool {
         // One stuck session must not use up everybody's time.
         let share = (self.until(end) / 5 * 2).min(LONGEST_STAGE);
         for stage in [Stop::Read, Stop::Goodbye] {
             let end = self.began.elapsed() + share;
-            self.wait(&ask(&sessions, stage, None), end);
+            self.wait(&ask(sessions, stage, None), end);
             self.wait_for_rest(end);
         }
         if !must_close {
@@ -123,19 +118,19 @@ impl Stopping<'_> {
         }
         let close = Some(Event::Close(CloseReason::Stopped));
         let latest = end.saturating_add((end / 3).clamp(PATIENCE, LONGEST_STAGE));
-        let have_closed = self.wait(&ask(&sessions, Stop::Close, None), end)
-            || self.wait(&ask(&sessions, Stop::Close, close), latest);
+        let have_closed = self.wait(&ask(sessions, Stop::Close, None), end)
+            || self.wait(&ask(sessions, Stop::Close, close), latest);
         // The jobs that the handlers have left may be on their way to a store.
         self.wait_for_rest(latest);
         have_closed
     }
 
     /// Ends the sessions that are left. That is waited for as long as they keep going.
-    fn cut_off(&self) {
-        let late = self.sessions(|_| true);
-        let (mut left, abort) = (late.len(), Some(Event::Abort(CloseReason::Stopped)));
+    fn cut_off(&self, sessions: &[Arc<SessionShared>]) {
+        let (mut left, abort) =
+            (self.service.sessions.len(), Some(Event::Abort(CloseReason::Stopped)));
         self.service.logger.warn(format_args!("sessions cut off at the drain timeout: {left}"));
-        let group = ask(&late, Stop::Fin, abort);
+        let group = ask(sessions, Stop::Fin, abort);
         while !group.wait(PATIENCE) && self.service.sessions.len() < left {
             left = self.service.sessions.len();
         }

@@ -74,7 +74,8 @@ impl<S, C> Mailbox<S, C> {
 impl<S, C> Contents<S, C> {
     // ANCHOR: take_state
     /// Begins a turn, for an event that says what the socket is `ready` for, or with `Ready::NONE` for
-    /// a turn that was queued. If a turn is running, that one is left to do the work.
+    /// the turn that was queued. Returns the state, unless a turn is running. Either way `ready` is
+    /// added to the mail.
     #[inline]
     pub fn take_state(&mut self, ready: Ready) -> Option<S> {
         self.ready |= ready;
@@ -82,8 +83,8 @@ impl<S, C> Contents<S, C> {
         self.state.take()
     }
 
-    /// Ends a turn. Returns whether the caller must queue another: for mail that has come meanwhile,
-    /// or because the session `has_work`.
+    /// Ends a turn. Returns whether the caller must queue another: if there is mail or the session
+    /// `has_work`, and no turn is queued.
     #[inline]
     pub fn put_back(&mut self, state: S, has_work: bool) -> bool {
         // Under the same lock that looks for mail. Mail that came between the two would find the
@@ -92,7 +93,8 @@ impl<S, C> Contents<S, C> {
         (has_work || self.has_mail()) && self.claim_turn()
     }
 
-    /// Whether the caller, who has left mail, must queue a turn.
+    /// Whether the caller, who has left mail, must queue a turn: if the session is idle, and no turn
+    /// is queued.
     #[inline]
     pub fn claim_turn(&mut self) -> bool {
         self.state.is_some() && !mem::replace(&mut self.is_queued, true)

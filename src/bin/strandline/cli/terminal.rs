@@ -3,15 +3,19 @@
 //! `println!` panics when the reader has gone, as in `strandline serve echo | head -1`, so the
 //! commands print through [`Output`]. Colour and redrawing are for terminals only.
 
-use std::env;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::mpsc;
 use std::time::Duration;
+use std::{env, thread};
 
 use strandline::sys;
 
 pub use super::text::printable;
 use super::{Error, Result};
+
+/// How long a stream that takes nothing may hold up a server, or an exit.
+pub const PATIENCE: Duration = Duration::from_millis(250);
 
 /// One of the process's two output streams.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +47,14 @@ impl Output {
     /// Writes `text` and a line end, and carries on if that fails.
     pub fn line(self, text: impl Display) {
         self.write(format_args!("{text}\n"));
+    }
+
+    /// Like [`line`](Self::line), for a server, which a reader that has stopped reading must not hold
+    /// up. After a moment the line is left to a thread that ends with the process.
+    pub fn line_without_blocking(self, text: String) {
+        let (done, wait) = mpsc::channel::<()>();
+        let _ = thread::Builder::new().spawn(move || (self.line(text), drop(done)));
+        let _ = wait.recv_timeout(PATIENCE);
     }
 
     /// Writes `text` at once, with no line end, and carries on if that fails.
@@ -157,6 +169,6 @@ pub fn print_error(error: &Error) {
     let lines: Vec<String> = error.to_string().split('\n').map(printable).collect();
     if lines != [""] {
         let label = Output::Stderr.paint(Colour::Red, "error:");
-        Output::Stderr.line(format_args!("{label} {}", lines.join("\n")));
+        Output::Stderr.line_without_blocking(format!("{label} {}", lines.join("\n")));
     }
 }

@@ -10,7 +10,7 @@ use strandline::net::{Codec, Handler, NetworkService, ServiceBuilder, SessionOpt
 use strandline::observe::{AsyncLogger, Logger};
 use strandline::relay::{Nats, NatsOptions, ProxyProtocol};
 
-use crate::cli::terminal::{Output, grouped};
+use crate::cli::terminal::{Output, PATIENCE, grouped};
 use crate::cli::{Arguments, Error, Result, raise_open_file_limit, values, worker_threads};
 
 /// The descriptors that a game keeps for its streams, listener, log and store.
@@ -77,7 +77,7 @@ impl Server {
         let log_file = arguments.text("--log").map(str::to_owned);
         let log = match &log_file {
             Some(path) => AsyncLogger::builder().to_file(path)?,
-            None => AsyncLogger::builder().to_stderr()?,
+            None => AsyncLogger::builder().stop_deadline(PATIENCE).to_stderr()?,
         };
         let service = builder.threads(threads).logger(log.logger()).start();
         let service = service.map_err(|error| Error::cannot("start the workers", &error))?;
@@ -132,14 +132,15 @@ impl Server {
         if let Some(advice) = self.advice {
             announcement += &format!("\n{}", advice(listener.local_addr()));
         }
-        Output::Stdout.line(announcement);
+        Output::Stdout.line_without_blocking(announcement);
         self.logger().info(format_args!("started on {}: {}", listener.local_addr(), self.summary));
 
         let stopped = self.service.run_until_signal();
         self.logger().info("stopped");
         // If the log that failed is stderr, there is nowhere left to say so.
         if let (Err(error), Some(path)) = (self.log.stop(), &self.log_file) {
-            Output::Stderr.line(format_args!("warning: the log {path:?} is incomplete: {error}"));
+            Output::Stderr
+                .line_without_blocking(format!("warning: the log {path:?} is incomplete: {error}"));
         }
         Ok(stopped?)
     }
