@@ -43,7 +43,8 @@ impl<T> PerThread<T> {
 
 impl<T: Default> Default for PerThread<T> {
     fn default() -> Self {
-        Self::with_slots(SLOTS)
+        // Threads' numbers differ from run to run, and a simulation must repeat itself.
+        Self::with_slots(if crate::sys::simulated::is_simulated() { 1 } else { SLOTS })
     }
 }
 

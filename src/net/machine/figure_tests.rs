@@ -22,8 +22,7 @@ const BOXES: [(&str, &str, i32, i32); 7] = [
 #[test]
 fn the_books_figure_has_the_machines_moves() {
     let mut arrows = BTreeSet::new();
-    let world = World { loads: &World::SMALL.loads[..1], backlogs: &World::SMALL.backlogs[..1] };
-    world.explore(|before, how, after| match how {
+    World::EASY.explore(|before, how, after| match how {
         Move::Action(end @ (Action::Release | Action::Reset)) => {
             arrows.insert((format!("{:?}", after.phase), format!("{end:?}")));
         }
@@ -59,7 +58,7 @@ fn draw(arrows: BTreeSet<(String, String)>) -> String {
         let path = match (x2 - x1, y2 - y1) {
             // Round the boxes in between.
             (0, far @ 91..) if x1 == 130 => {
-                let (bend, end) = (70 - far / 3, y2 + far / 9 - 25);
+                let (bend, end) = (100 - far / 3, y2 + far / 9 - 25);
                 format!("M68 {y1}C{bend} {y1} {bend} {end} 66 {end}")
             }
             (0, _) => format!("M{x1} {}V{}", y1 + 20, y2 - 22),

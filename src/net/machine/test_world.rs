@@ -45,9 +45,8 @@ impl World {
         loads: &[Load::Idle, Load::Busy, Load::Throttled, Load::Held],
         backlogs: &[Backlog::Empty, Backlog::Short, Backlog::Long, Backlog::Pausing],
     };
-    /// The two ends of each scale.
-    pub const SMALL: Self =
-        Self { loads: &[Load::Idle, Load::Held], backlogs: &[Backlog::Empty, Backlog::Pausing] };
+    /// No work is ever out, and the socket takes everything.
+    pub const EASY: Self = Self { loads: &[Load::Idle], backlogs: &[Backlog::Empty] };
 
     /// Calls `visit` with each move from each value, and where it leads. Returns how many values there are.
     pub fn explore(self, mut visit: impl FnMut(&Machine, Move, &Machine)) -> usize {

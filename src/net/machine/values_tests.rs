@@ -1,15 +1,14 @@
 //! The machine's promises, checked at every value that it can have.
 
-use super::facts::{Called, Machine, Output, Phase};
+use super::facts::{Called, Input, Machine, Output, Phase};
 use super::test_world::{ANY, Move, World};
 use super::{Access, Action, Backlog, Call, Event, Load, Stop, Wait};
 use crate::net::close_reason::CloseReason;
 
 #[test]
 fn every_value_keeps_every_promise() {
-    let is_full = std::env::var_os("STRANDLINE_FULL").is_some();
     let mut between_turns = 0;
-    let values = if is_full { World::WHOLE } else { World::SMALL }.explore(|before, how, after| {
+    let values = World::WHOLE.explore(|before, how, after| {
         assert!(nothing_goes_back(before, after), "{how:?} leads from {before:?} to {after:?}");
         let Move::Action(action) = how else {
             // So these two are a true record of the calls and the seals.
@@ -124,6 +123,10 @@ fn ends_with_a_good_peer(start: Machine) {
             let events = [Event::Readable, Event::Load(Load::Idle), Event::PauseReading(false)];
             events.into_iter().for_each(|event| machine.handle(event));
             go_on_stopping(machine);
+            // A handler may have chosen to go on sending. That is work too.
+            if machine.input == Input::Over {
+                machine.handle(Event::CloseWhenDone);
+            }
         }
         Action::Read | Action::Discard => machine.handle(Event::PeerFin),
         Action::Write => machine.handle(Event::Queue(Backlog::Empty, false)),
