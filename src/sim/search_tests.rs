@@ -124,7 +124,10 @@ fn a_scenario_that_does_not_repeat_itself_does_not_pass() {
 
 #[test]
 fn a_case_that_no_run_reaches_fails_the_simulation() {
-    let scenario = || Ok(sim::sometimes("two sixes", sim::choose(7) + sim::choose(7) == 12));
+    let scenario = || {
+        sim::sometimes("two sixes", sim::choose(7) + sim::choose(7) == 12);
+        Ok(())
+    };
     let failure = Simulation::new().depth(1).run(scenario).unwrap_err();
     assert!(failure.message().contains("two sixes") && failure.report().runs() == 13, "{failure}");
     Simulation::new().depth(2).check(scenario);

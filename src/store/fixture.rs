@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::format::{self, FILE_HEADER, Parsed, RECORD_HEADER};
 use super::fs::File;
+use super::{Recovery, Wal};
 use crate::sim::{self, Fault, Host, Simulation};
 
 /// The log, on the simulated disk of the calling test.
@@ -67,4 +68,25 @@ pub fn durable_record(sequence: u64) -> Option<Vec<u8>> {
         Some(payload.to_vec())
     });
     records.nth(sequence.checked_sub(first)? as usize)
+}
+
+/// Opens a copy of what a power cut at this moment would leave.
+pub fn after_a_power_cut() -> (Wal, Recovery) {
+    File::create("copy").unwrap().append(&durable_log()).unwrap();
+    Wal::open("copy").unwrap()
+}
+
+pub fn batch_of<R: AsRef<[u8]>>(records: &[R]) -> Vec<u8> {
+    let mut batch = Vec::new();
+    records.iter().for_each(|record| format::write_record(&mut batch, record.as_ref()));
+    batch
+}
+
+/// A log in which each record is a batch of its own.
+pub fn log_of<R: AsRef<[u8]>>(records: &[R]) -> Vec<u8> {
+    format::file_header(1).into_iter().chain(records.chunks(1).flat_map(batch_of)).collect()
+}
+
+pub fn payloads(recovery: &Recovery) -> Vec<&[u8]> {
+    recovery.records().map(|(_, payload)| payload).collect()
 }

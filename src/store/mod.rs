@@ -52,4 +52,6 @@ mod test_wal;
 #[cfg(test)]
 mod wal_generated_tests;
 #[cfg(test)]
+mod wal_recovery_tests;
+#[cfg(test)]
 mod wal_tests;
