@@ -19,8 +19,10 @@ use super::run::{Run, Runner};
 use super::shrink::shrink;
 use crate::explore::chooser::{Detour, Topic};
 
-/// The most runs that each stage of shrinking takes.
-const SHRINK_RUNS: usize = 400;
+/// The most runs that each stage of shrinking takes. It is fewer where they are as long as `run`.
+fn shrink_runs(run: &Run) -> usize {
+    (200_000 / run.log.len().max(1)).clamp(60, 400)
+}
 
 /// A search among the plans that have at most `depth` answers.
 #[derive(Clone, Copy)]
@@ -153,7 +155,7 @@ pub(super) fn simplify(runner: &Runner, faults: &[Fault], failed: Run) -> Run {
     let root = failed.plan.only(|topic| topic == SCENARIO);
     let Some(depth) = failed.plan.0.len().checked_sub(1) else { return failed };
     let harmful: Vec<Fault> = kinds.iter().copied().filter(|f| !f.is_harmless()).collect();
-    let search = Search { depth, preemptions: 0, runs: SHRINK_RUNS, reserve: 0 };
+    let search = Search { depth, preemptions: 0, runs: shrink_runs(&failed), reserve: 0 };
     let search = |kinds| search.run(runner, kinds, root.clone(), |_| ()).failed;
     match search(&harmful).or_else(|| search(&kinds)) {
         Some(simpler) => drop_answers(runner, faults, simpler),
@@ -174,21 +176,21 @@ fn with_fewer_preemptions(
     while let preemptions @ 2.. = best.plan.count(THREAD) {
         let sample =
             |number| Answers::sampling(number, kinds, &plain, (preemptions + 1, usize::MAX));
-        let samples = (next..SHRINK_RUNS as u64).map(sample);
+        let samples = (next..shrink_runs(&best) as u64).map(sample);
         let Some(other) = runner.first_failure(samples, |_| next += 1) else { break };
         let other = drop_answers(runner, faults, other);
         if other.plan.0.len() < best.plan.0.len() {
             best = other;
         }
         // Shrinking is paid for from the same budget.
-        next += SHRINK_RUNS as u64 / 16;
+        next += 25;
     }
     best
 }
 
 /// Leaves out whole topics, and then single answers, for as long as the run still fails.
 fn drop_answers(runner: &Runner, faults: &[Fault], mut failed: Run) -> Run {
-    let mut attempts = 0..SHRINK_RUNS;
+    let mut attempts = 0..shrink_runs(&failed);
     let mut fails_with = |plan: Plan, failed: &mut Run| {
         let run = attempts.next().map(|_| runner.run(Answers::following(&plan, faults)));
         run.filter(|run| run.failure.is_some()).map(|run| *failed = run).is_some()
