@@ -280,7 +280,7 @@ impl Names {
         let Op::Atomic { name, atomic, stale: Some(stale), .. } = step.op else { return None };
         let Stale { order, value, origin } = stale;
         Some(format!(
-            "{}'s {order:?} {name} of {} ({}) {} {}'s {:?} store of {} ({})",
+            "{}'s {order:?} {name} of {} ({})\n  {} {}'s {:?} store of {} ({})",
             self.threads[step.thread].clone(),
             self.atomic(atomic),
             short(step.place?),

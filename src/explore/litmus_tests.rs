@@ -207,7 +207,7 @@ fn a_stale_load_is_shown_with_its_atomic_and_replays() {
     assert!(failure.to_string().contains("load A1 = 0 (stale: misses 1)"), "{failure}");
     let explained = failure.to_string().replace(char::is_numeric, "");
     let expected =
-        "thread 's Relaxed load of A (litmus_tests.rs:) misses main's Relaxed store of  (";
+        "thread 's Relaxed load of A (litmus_tests.rs:)\n  misses main's Relaxed store of  (";
     assert!(explained.contains(expected), "{failure}");
     // The sample of a replay line of version 2.
     assert_eq!(failure.schedule(), "v2tes-m1.1");

@@ -189,6 +189,15 @@ impl<T> Iterator for Receiver<T> {
     }
 }
 
+impl<T> Iterator for &Receiver<T> {
+    type Item = T;
+
+    #[track_caller]
+    fn next(&mut self) -> Option<T> {
+        self.recv().ok()
+    }
+}
+
 impl<T> Clone for Sender<T> {
     #[track_caller]
     fn clone(&self) -> Self {

@@ -95,7 +95,9 @@ impl fmt::Display for Report {
         write!(f, "{} schedule{plural} passed (", self.schedules)?;
         match self.reduced {
             Some(false) if self.schedules > 1 => return f.write_str("every schedule)"),
-            Some(true) => f.write_str("every schedule with no thread's second spurious event; ")?,
+            Some(true) => {
+                f.write_str("every schedule with at most one spurious event a thread; ")?
+            }
             _ if self.is_exhaustive() => {}
             _ => f.write_str("a sample: ")?,
         }
