@@ -8,7 +8,7 @@ use std::sync::{self, LockResult};
 use std::time::Duration;
 
 use super::identity::Identity;
-use super::mutex::{MutexGuard, map_lock};
+use super::mutex::{self, Lock, MutexGuard, map_lock};
 use super::time::Instant;
 
 /// As [`std::sync::Condvar`]. The explorer chooses which waiter a notify wakes, and whether a wait
@@ -139,19 +139,20 @@ impl Condvar {
         guard: MutexGuard<'a, T>,
         timeout: Option<Duration>,
     ) -> LockResult<(MutexGuard<'a, T>, WaitTimeoutResult)> {
-        let MutexGuard { real, held, mutex } = guard;
-        if let (Some(claim), Some(hook)) = (held.0, self.id.hook()) {
+        let MutexGuard { real, held } = guard;
+        if let Some(hook) = self.id.hook() {
             // No other thread can lock it until the model lets go as well.
             drop(real);
-            let result = WaitTimeoutResult(hook.wait(self.id.address(), claim, timeout));
-            return map_lock(mutex.guard(held), |guard| (guard, result));
+            let result =
+                WaitTimeoutResult(hook.wait(self.id.address(), held.0.id().address(), timeout));
+            return mutex::guard(held.0.real.lock(), |real| (MutexGuard { real, held }, result));
         }
         let waited = match timeout {
             Some(t) => map_lock(self.real.wait_timeout(real, t), |(g, r)| (g, r.timed_out())),
             None => map_lock(self.real.wait(real), |guard| (guard, false)),
         };
         map_lock(waited, |(real, timed_out)| {
-            (MutexGuard { real, held, mutex }, WaitTimeoutResult(timed_out))
+            (MutexGuard { real, held }, WaitTimeoutResult(timed_out))
         })
     }
 }

@@ -44,13 +44,6 @@ pub(super) trait Hook: LockSteps + MemorySteps + ThreadSteps + Sync {}
 
 impl<T: LockSteps + MemorySteps + ThreadSteps + Sync> Hook for T {}
 
-/// A lock, by its number in the run, and the way in which it is wanted or held.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Claim {
-    pub lock: usize,
-    pub shared: bool,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Want {
     Mutex,
@@ -60,16 +53,16 @@ pub(super) enum Want {
 
 pub(super) trait LockSteps {
     #[track_caller]
-    fn lock(&self, lock: usize, want: Want) -> Claim;
+    fn lock(&self, lock: usize, want: Want);
     #[track_caller]
-    fn try_lock(&self, lock: usize, want: Want) -> Option<Claim>;
-    fn unlock(&self, claim: Claim);
+    fn try_lock(&self, lock: usize, want: Want) -> bool;
+    fn unlock(&self, lock: usize);
     /// The threads of an ending run are made to unwind, and a destructor that unwrapped their
     /// poison would abort the process.
     fn ignores_poison(&self) -> bool;
     /// Returns whether the wait timed out.
     #[track_caller]
-    fn wait(&self, condvar: usize, claim: Claim, timeout: Option<Duration>) -> bool;
+    fn wait(&self, condvar: usize, lock: usize, timeout: Option<Duration>) -> bool;
     #[track_caller]
     fn notify(&self, condvar: usize, all: bool);
 }

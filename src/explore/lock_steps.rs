@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use super::explored::{Model, me};
 use super::footprint::{Footprint, Mode, Object};
-use super::hook::{Claim, LockSteps, Want};
+use super::hook::{LockSteps, Want};
 use super::schedule::{THREADS, WRITER};
-use super::thread_state::Wait;
+use super::thread_state::{Claim, Wait};
 use super::trace::Op;
 use super::world::{Phase, World};
 
 impl LockSteps for Model {
-    fn lock(&self, lock: usize, want: Want) -> Claim {
+    fn lock(&self, lock: usize, want: Want) {
         let me = me();
         let mut world = me.lock();
         let claim = Claim { lock: world.number(lock), shared: want == Want::Read };
@@ -29,30 +29,33 @@ impl LockSteps for Model {
         }
         world.acquire(claim);
         world.log(acquired(claim));
-        claim
     }
 
-    fn try_lock(&self, lock: usize, want: Want) -> Option<Claim> {
+    fn try_lock(&self, lock: usize, want: Want) -> bool {
         let me = me();
         let mut world = me.lock();
         let claim = Claim { lock: world.number(lock), shared: want == Want::Read };
         let mut world = me.pause(world, Wait::Nothing, taking(claim, false));
         if !world.is_free(claim) || claim.shared && lets_writer_go_first(&mut world, claim) {
             world.log(Op::Refused(claim.lock));
-            return None;
+            return false;
         }
         world.log(acquired(claim));
         world.acquire(claim);
-        Some(claim)
+        true
     }
 
     /// Unless steps are fine, the scheduling point before this thread's next operation does as well.
-    fn unlock(&self, claim: Claim) {
+    fn unlock(&self, lock: usize) {
         let me = me();
         let mut world = me.lock();
+        let lock = world.number(lock);
+        // A thread that is cancelled in a wait drops a guard whose lock it does not hold.
+        let mine = world.holds.iter().rfind(|it| (it.claim.lock, it.thread) == (lock, me.index));
+        let Some(claim) = mine.map(|hold| hold.claim) else { return };
         if world.rules.fine_steps {
-            let Claim { lock, shared } = claim;
-            world.me().next = Footprint::of(Object::Numbered(lock), Mode::Unlock { shared });
+            world.me().next =
+                Footprint::of(Object::Numbered(lock), Mode::Unlock { shared: claim.shared });
             world = me.switch(world);
         }
         world.release(claim);
@@ -64,9 +67,10 @@ impl LockSteps for Model {
         me().lock().phase == Phase::Ending
     }
 
-    fn wait(&self, condvar: usize, claim: Claim, timeout: Option<Duration>) -> bool {
+    fn wait(&self, condvar: usize, lock: usize, timeout: Option<Duration>) -> bool {
         let me = me();
         let mut world = me.lock();
+        let claim = Claim { lock: world.number(lock), shared: false };
         let condvar = world.number(condvar);
         let mut footprint = Footprint::of(Object::Numbered(condvar), Mode::Write)
             .and(Object::Numbered(claim.lock), Mode::Unlock { shared: false });

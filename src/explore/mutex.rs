@@ -4,69 +4,75 @@
 //! it never blocks there. The real lock still guards the data and keeps the poison flag.
 
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::sync::{self, LockResult, PoisonError, TryLockError, TryLockResult};
 
-use super::hook::{Claim, Want, anything_is_explored, hook};
+use super::hook::{Want, anything_is_explored, hook};
 use super::identity::Identity;
 
-/// A lock's hold in the model, given up on drop. It is empty outside an exploration.
-pub(super) struct Held(pub Option<Claim>);
-
-impl Held {
-    #[inline]
-    #[track_caller]
-    pub fn acquire(lock: &Identity, want: Want) -> Self {
-        if anything_is_explored() { Self::acquire_in_model(lock, want) } else { Self(None) }
-    }
-
-    #[cold]
-    #[inline(never)]
-    #[track_caller]
-    fn acquire_in_model(lock: &Identity, want: Want) -> Self {
-        let Some(hook) = lock.hook() else { return Self(None) };
-        Self(Some(hook.lock(lock.address(), want)))
-    }
-
-    #[inline]
-    #[track_caller]
-    pub fn try_acquire(lock: &Identity, want: Want) -> Option<Self> {
-        let Some(hook) = lock.hook() else { return Some(Self(None)) };
-        hook.try_lock(lock.address(), want).map(|claim| Self(Some(claim)))
-    }
+/// A stand-in for a lock.
+pub(super) trait Lock {
+    fn id(&self) -> &Identity;
 }
 
-impl Drop for Held {
+/// A hold on a lock in the model, given up on drop. Outside an exploration it is only a reference.
+pub(super) struct Held<'a, L: Lock + ?Sized>(pub &'a L);
+
+impl<L: Lock + ?Sized> Drop for Held<'_, L> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(claim) = self.0 {
-            release(claim);
+        if anything_is_explored() {
+            release(self.0.id());
         }
     }
 }
 
-#[cold]
-#[inline(never)]
-fn release(claim: Claim) {
-    hook().inspect(|hook| hook.unlock(claim));
-}
-
-#[cold]
-#[inline(never)]
-fn ignores_poison() -> bool {
-    hook().is_some_and(|hook| hook.ignores_poison())
-}
-
-/// Joins a real lock's guard and the model's hold into one guard.
+/// Returns when the model has given the caller the lock.
 #[inline]
-pub(super) fn guard<A, B>(
-    result: LockResult<A>,
-    held: Held,
-    wrap: impl FnOnce(A, Held) -> B,
-) -> LockResult<B> {
-    let is_poisoned = result.is_err();
-    let guard = wrap(result.unwrap_or_else(PoisonError::into_inner), held);
-    if is_poisoned && !ignores_poison() { Err(PoisonError::new(guard)) } else { Ok(guard) }
+#[track_caller]
+pub(super) fn acquire(lock: &Identity, want: Want) {
+    if anything_is_explored() {
+        acquire_in_model(lock, want);
+    }
+}
+
+#[inline]
+#[track_caller]
+pub(super) fn try_acquire(lock: &Identity, want: Want) -> bool {
+    let Some(hook) = lock.hook() else { return true };
+    hook.try_lock(lock.address(), want)
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn acquire_in_model(lock: &Identity, want: Want) {
+    if let Some(hook) = lock.hook() {
+        hook.lock(lock.address(), want);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn release(lock: &Identity) {
+    hook().inspect(|hook| hook.unlock(lock.address()));
+}
+
+#[cold]
+#[inline(never)]
+fn heeds_poison() -> bool {
+    !hook().is_some_and(|hook| hook.ignores_poison())
+}
+
+/// Wraps a real lock's guard, and passes on its poison unless the model says not to.
+#[inline]
+pub(super) fn guard<A, B>(result: LockResult<A>, wrap: impl FnOnce(A) -> B) -> LockResult<B> {
+    // A guard that was alive across this call would need a way to be dropped if the call panicked.
+    let result = ManuallyDrop::new(result);
+    let is_poisoned = result.is_err() && heeds_poison();
+    let guard = wrap(ManuallyDrop::into_inner(result).unwrap_or_else(PoisonError::into_inner));
+    if is_poisoned { Err(PoisonError::new(guard)) } else { Ok(guard) }
 }
 
 /// Wraps the guard in a result, poisoned or not.
@@ -118,6 +124,12 @@ macro_rules! lock_basics {
             /// Forgets that a thread panicked while it held the lock.
             pub fn clear_poison(&self) {
                 self.real.clear_poison();
+            }
+        }
+
+        impl<T: ?Sized> Lock for $lock<T> {
+            fn id(&self) -> &Identity {
+                &self.id
             }
         }
 
@@ -187,15 +199,17 @@ impl<T: ?Sized> Mutex<T> {
     #[inline]
     #[track_caller]
     pub fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
-        self.guard(Held::acquire(&self.id, Want::Mutex))
+        acquire(&self.id, Want::Mutex);
+        guard(self.real.lock(), |real| MutexGuard { real, held: Held(self) })
     }
 
     /// As [`std::sync::Mutex::try_lock`].
     #[inline]
     #[track_caller]
     pub fn try_lock(&self) -> TryLockResult<MutexGuard<'_, T>> {
-        let held = Held::try_acquire(&self.id, Want::Mutex).ok_or(TryLockError::WouldBlock)?;
-        map_try(self.real.try_lock(), |real| MutexGuard { real, held, mutex: self })
+        let held = try_acquire(&self.id, Want::Mutex).then(|| Held(self));
+        let held = held.ok_or(TryLockError::WouldBlock)?;
+        map_try(self.real.try_lock(), |real| MutexGuard { real, held })
     }
 
     /// Runs `code` with the lock held. It makes no guard that could be explored, and so costs the
@@ -215,11 +229,6 @@ impl<T: ?Sized> Mutex<T> {
     fn with_guard<R>(&self, code: impl FnOnce(&mut T) -> R) -> R {
         code(&mut self.lock().unwrap())
     }
-
-    #[inline]
-    pub(super) fn guard(&self, held: Held) -> LockResult<MutexGuard<'_, T>> {
-        guard(self.real.lock(), held, |real, held| MutexGuard { real, held, mutex: self })
-    }
 }
 
 /// As [`std::sync::MutexGuard`].
@@ -234,8 +243,7 @@ impl<T: ?Sized> Mutex<T> {
 #[must_use = "the mutex unlocks as soon as the guard is dropped"]
 pub struct MutexGuard<'a, T: ?Sized> {
     pub(super) real: sync::MutexGuard<'a, T>,
-    pub(super) held: Held,
-    pub(super) mutex: &'a Mutex<T>,
+    pub(super) held: Held<'a, Mutex<T>>,
 }
 
 guard_basics!(MutexGuard);

@@ -6,7 +6,7 @@ use std::sync::{self, LockResult, TryLockError, TryLockResult};
 
 use super::hook::Want;
 use super::identity::Identity;
-use super::mutex::{Held, guard, guard_basics, lock_basics, map_try};
+use super::mutex::{Held, Lock, acquire, guard, guard_basics, lock_basics, map_try, try_acquire};
 
 /// As [`std::sync::RwLock`]. A writer that waits may hold back new readers, as it does on Linux.
 ///
@@ -28,23 +28,24 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn read(&self) -> LockResult<RwLockReadGuard<'_, T>> {
-        let held = Held::acquire(&self.id, Want::Read);
-        guard(self.real.read(), held, |real, _held| RwLockReadGuard { real, _held })
+        acquire(&self.id, Want::Read);
+        guard(self.real.read(), |real| RwLockReadGuard { real, _held: Held(self) })
     }
 
     /// As [`std::sync::RwLock::write`].
     #[inline]
     #[track_caller]
     pub fn write(&self) -> LockResult<RwLockWriteGuard<'_, T>> {
-        let held = Held::acquire(&self.id, Want::Write);
-        guard(self.real.write(), held, |real, _held| RwLockWriteGuard { real, _held })
+        acquire(&self.id, Want::Write);
+        guard(self.real.write(), |real| RwLockWriteGuard { real, _held: Held(self) })
     }
 
     /// As [`std::sync::RwLock::try_read`].
     #[inline]
     #[track_caller]
     pub fn try_read(&self) -> TryLockResult<RwLockReadGuard<'_, T>> {
-        let _held = Held::try_acquire(&self.id, Want::Read).ok_or(TryLockError::WouldBlock)?;
+        let held = try_acquire(&self.id, Want::Read).then(|| Held(self));
+        let _held = held.ok_or(TryLockError::WouldBlock)?;
         map_try(self.real.try_read(), |real| RwLockReadGuard { real, _held })
     }
 
@@ -52,7 +53,8 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     #[track_caller]
     pub fn try_write(&self) -> TryLockResult<RwLockWriteGuard<'_, T>> {
-        let _held = Held::try_acquire(&self.id, Want::Write).ok_or(TryLockError::WouldBlock)?;
+        let held = try_acquire(&self.id, Want::Write).then(|| Held(self));
+        let _held = held.ok_or(TryLockError::WouldBlock)?;
         map_try(self.real.try_write(), |real| RwLockWriteGuard { real, _held })
     }
 }
@@ -67,7 +69,7 @@ impl<T: ?Sized> RwLock<T> {
 #[must_use = "the lock is released as soon as the guard is dropped"]
 pub struct RwLockReadGuard<'a, T: ?Sized> {
     real: sync::RwLockReadGuard<'a, T>,
-    _held: Held,
+    _held: Held<'a, RwLock<T>>,
 }
 
 guard_basics!(RwLockReadGuard);
@@ -82,7 +84,7 @@ guard_basics!(RwLockReadGuard);
 #[must_use = "the lock is released as soon as the guard is dropped"]
 pub struct RwLockWriteGuard<'a, T: ?Sized> {
     real: sync::RwLockWriteGuard<'a, T>,
-    _held: Held,
+    _held: Held<'a, RwLock<T>>,
 }
 
 guard_basics!(RwLockWriteGuard);

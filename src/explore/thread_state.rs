@@ -5,8 +5,14 @@
 use std::time::Duration;
 
 use super::footprint::Footprint;
-use super::hook::Claim;
 use super::trace::Place;
+
+/// A lock, and the way in which it is wanted or held.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Claim {
+    pub lock: usize,
+    pub shared: bool,
+}
 
 /// What a paused thread needs before it can go on.
 #[derive(Clone, Copy, PartialEq)]

@@ -11,13 +11,13 @@ use std::time::Duration;
 
 use super::chooser::Chooser;
 use super::footprint::{CLOCK, Event, Footprint};
-use super::hook::{Claim, Director};
+use super::hook::Director;
 use super::memory::{Channel, Memory};
 use super::objects::Objects;
 use super::schedule::Rules;
 use super::simplify::Answer;
 use super::strategy::Strategy;
-use super::thread_state::{ThreadState, Wait};
+use super::thread_state::{Claim, ThreadState, Wait};
 use super::trace::{FailureKind, Op, Place, Step};
 
 /// How many steps the threads of a directed run get in which to end, once it is judged.
