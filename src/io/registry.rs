@@ -19,63 +19,50 @@ pub(crate) fn slot_of(token: u64) -> u32 {
     token as u32
 }
 
+/// Every idle session pays for a slot. As two vectors, a slot takes no padding.
 #[derive(Default)]
 pub(super) struct Registry {
-    slots: Vec<Slot>,
+    sources: Vec<Option<Arc<dyn Source>>>,
+    generations: Vec<u32>,
     free: Vec<u32>,
-}
-
-#[derive(Default)]
-struct Slot {
-    generation: u32,
-    source: Option<Arc<dyn Source>>,
-}
-
-impl Slot {
-    fn token(&self, index: u32) -> u64 {
-        u64::from(self.generation) << 32 | u64::from(index)
-    }
 }
 
 impl Registry {
     pub fn insert(&mut self, source: Arc<dyn Source>) -> u64 {
-        let index = self.free.pop().unwrap_or_else(|| {
-            self.slots.push(Slot::default());
-            self.slots.len() as u32 - 1
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.sources.push(None);
+            self.generations.push(0);
+            self.sources.len() as u32 - 1
         });
-        let slot = &mut self.slots[index as usize];
-        slot.source = Some(source);
-        slot.token(index)
+        self.sources[slot as usize] = Some(source);
+        u64::from(self.generations[slot as usize]) << 32 | u64::from(slot)
     }
 
+    #[inline]
     pub fn get(&mut self, token: u64) -> Option<&mut Arc<dyn Source>> {
-        self.slot(token)?.source.as_mut()
+        let slot = slot_of(token) as usize;
+        let is_current = *self.generations.get(slot)? == (token >> 32) as u32;
+        self.sources[slot].as_mut().filter(|_| is_current)
     }
 
     pub fn remove(&mut self, token: u64) -> Option<Arc<dyn Source>> {
-        self.slot(token)?;
+        self.get(token)?;
         self.remove_at(slot_of(token))
     }
 
-    pub fn remove_at(&mut self, index: u32) -> Option<Arc<dyn Source>> {
-        let slot = self.slots.get_mut(index as usize)?;
-        let source = slot.source.take()?;
-        slot.generation = slot.generation.wrapping_add(1);
-        self.free.push(index);
+    pub fn remove_at(&mut self, slot: u32) -> Option<Arc<dyn Source>> {
+        let source = self.sources.get_mut(slot as usize)?.take()?;
+        self.generations[slot as usize] = self.generations[slot as usize].wrapping_add(1);
+        self.free.push(slot);
         Some(source)
     }
 
     /// Removes every source.
     pub fn drain(&mut self) -> Vec<Arc<dyn Source>> {
-        (0..self.slots.len() as u32).filter_map(|index| self.remove_at(index)).collect()
+        (0..self.sources.len() as u32).filter_map(|slot| self.remove_at(slot)).collect()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.free.len() == self.slots.len()
-    }
-
-    fn slot(&mut self, token: u64) -> Option<&mut Slot> {
-        let slot = self.slots.get_mut(slot_of(token) as usize)?;
-        (slot.generation == (token >> 32) as u32).then_some(slot)
+        self.free.len() == self.sources.len()
     }
 }

@@ -48,7 +48,8 @@ impl Codec for LengthPrefixed {
         }
     }
 
-    /// The limit is for what comes in. Panics if the frame's length does not fit in a `u32`.
+    /// The limit is for what comes in.
+    // It panics if the frame's length does not fit in a `u32`.
     #[inline]
     fn encode(&self, frame: &[u8], output: &mut Output) {
         let length = u32::try_from(frame.len()).expect("a frame is shorter than 4 GiB");

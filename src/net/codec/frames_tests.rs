@@ -1,6 +1,7 @@
 //! The contract of the codecs, in the steps of chapter 15's exercise.
 
 use super::{Codec, Decoded, LengthPrefixed, Lines};
+use crate::contract::generate;
 
 /// Feeds `reads` to `codec` as a session does, then ends the stream, and lists what it found.
 fn run<'a>(mut codec: impl Codec, reads: impl IntoIterator<Item = &'a [u8]>) -> Vec<String> {
@@ -44,20 +45,18 @@ fn assert_finds(codec: &impl Codec, stream: impl AsRef<[u8]>, expected: &[impl A
     assert_eq!(run(codec.clone(), stream.chunks(1)), expected, "\"{}\" byte by byte", show(stream));
 }
 
-/// A seeded source of numbers below a bound.
-fn dice(mut state: u64) -> impl FnMut(usize) -> usize {
-    move |bound| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % bound
-    }
-}
-
 mod length_prefixed {
     use super::*;
 
     #[test]
     fn frames_come_out_the_same_however_the_stream_is_split() {
         assert_finds(&LengthPrefixed::new(9), b"\0\0\0\x03one\0\0\0\x05three", &["one", "three"]);
+    }
+
+    /// The limit is for what comes in.
+    #[test]
+    fn a_frame_past_the_limit_can_be_sent() {
+        assert_eq!(LengthPrefixed::new(1).encoded(b"ab"), b"\0\0\0\x02ab");
     }
 
     #[test]
@@ -72,6 +71,8 @@ mod length_prefixed {
         assert_finds(&LengthPrefixed::new(9), b"\0\0\0\x01a\0\0\0\0", &["a", "(heartbeat)"]);
     }
 
+    /// A length of zero is a heartbeat, and a length past the limit is invalid. Both are known as
+    /// soon as the four bytes of the prefix are there.
     #[test]
     fn a_length_past_the_limit_is_invalid_before_any_of_its_bytes_come() {
         assert_finds(&LengthPrefixed::new(3), b"\0\0\0\x03max\0\0\0\x04", &["max", "(invalid)"]);
@@ -79,17 +80,18 @@ mod length_prefixed {
     }
 
     #[test]
-    fn random_frames_survive_the_wire_and_a_cut_end_is_noticed() {
-        let (codec, mut roll) = (LengthPrefixed::new(20), dice(15));
-        for _ in 0..60 {
-            let frames: Vec<Vec<u8>> =
-                (0..=roll(4)).map(|_| (0..=roll(20)).map(|_| roll(4) as u8).collect()).collect();
+    fn generated_frames_survive_the_wire_and_a_cut_end_is_noticed() {
+        let codec = LengthPrefixed::new(20);
+        generate(60, |case| {
+            let frames: Vec<Vec<u8>> = (0..=case.below(4))
+                .map(|_| (0..=case.below(20)).map(|_| case.below(4) as u8).collect())
+                .collect();
             let stream: Vec<u8> = frames.iter().flat_map(|frame| codec.encoded(frame)).collect();
             let mut expected: Vec<_> = frames.iter().map(|frame| show(frame)).collect();
             assert_finds(&codec, &stream, &expected);
             *expected.last_mut().unwrap() = "(truncated)".into();
             assert_finds(&codec, &stream[..stream.len() - 1], &expected);
-        }
+        });
     }
 }
 
@@ -105,6 +107,7 @@ mod lines {
         );
     }
 
+    /// An empty one is a heartbeat unless those are kept.
     #[test]
     fn an_empty_line_is_a_heartbeat_unless_those_are_kept() {
         assert_finds(&Lines::new(9), "\n\r\na\n", &["(heartbeat)", "(heartbeat)", "a"]);
@@ -121,11 +124,15 @@ mod lines {
         assert_finds(&Lines::new(3), "max\r\nover\r\nmax\n", &["max", "(oversize)", "max"]);
     }
 
+    /// A line is oversize as soon as its content passes the limit, ended or not. It is reported
+    /// once, and consumed as far as it has come.
     #[test]
     fn an_oversize_line_is_reported_once_and_the_next_line_is_whole() {
         assert_finds(&Lines::new(3), "much too long\nok\nok\n", &["(oversize)", "ok", "ok"]);
     }
 
+    /// After `Incomplete`, the next input begins with the same bytes, and they are not searched
+    /// again.
     #[test]
     fn the_start_of_an_unfinished_line_is_not_searched_again() {
         let (mut lines, mut input, mut searched_again) = (Lines::default(), vec![b'x'; 16], 0);
@@ -140,6 +147,7 @@ mod lines {
         assert_eq!(searched_again, 0, "of 100 reads, so many had the line searched from its start");
     }
 
+    /// What comes of it later, up to and including its LF, is skipped.
     #[test]
     fn a_line_that_never_ends_is_not_kept() {
         let mut lines = Lines::new(3);
@@ -147,19 +155,21 @@ mod lines {
         assert_eq!(lines.decode(b"more"), Decoded::Skipped { consumed: 4 });
     }
 
+    /// A line is consumed with its ending, and its frame is its content.
     #[test]
-    fn random_streams_agree_with_a_plain_split() {
-        let mut roll = dice(16);
-        for _ in 0..150 {
-            let stream: String =
-                (0..roll(25)).map(|_| ['a', 'b', 'c', '\r', '\n'][roll(5)]).collect();
-            let stream = stream + "\n";
+    fn generated_streams_agree_with_a_plain_split() {
+        generate(300, |case| {
+            let stream =
+                case.list(10, |case| case.pick(&["\n", "a", "bc", "\r", "\u{feff}"])).concat()
+                    + "\n";
+            case.note(format_args!("{stream:?}"));
             let judge = |line: &str| match line.len() {
                 0 => "(heartbeat)".into(),
-                1..=3 => show(line.as_bytes()),
+                1..=4 => show(line.as_bytes()),
                 _ => "(oversize)".into(),
             };
-            assert_finds(&Lines::new(3), &stream, &stream.lines().map(judge).collect::<Vec<_>>());
-        }
+            let lines = stream.strip_prefix('\u{feff}').unwrap_or(&stream).lines();
+            assert_finds(&Lines::new(4), &stream, &lines.map(judge).collect::<Vec<_>>());
+        });
     }
 }

@@ -13,6 +13,8 @@ fn map_of(count: u64) -> SessionMap<u64> {
 mod finding {
     use super::*;
 
+    /// Stores `value` under `id`, and returns what was there. Takes out what is stored under `id`.
+    /// What is stored under `id`. How many entries there are.
     #[test]
     fn what_is_inserted_is_found_until_it_is_removed() {
         let (map, id) = (map_of(200), SessionId::from(70));
@@ -33,6 +35,19 @@ mod finding {
         }
     }
 
+    /// Shards are counted one after another, so entries that come and go meanwhile may or may not be in
+    /// the sum.
+    #[test]
+    fn an_entry_that_stays_is_counted_whatever_else_comes() {
+        Explorer::new().preemptions(1).check(|| {
+            let map = Arc::new(map_of(1));
+            let theirs = map.clone();
+            let other = thread::spawn(move || theirs.insert(2.into(), Arc::new(2)));
+            assert!((1..=2).contains(&map.len()));
+            other.join().unwrap();
+        });
+    }
+
     fn three_open_a_session_and_race_to_remove_one() {
         let map = Arc::new(map_of(0));
         map.insert(65.into(), Arc::new(65));
@@ -46,6 +61,8 @@ mod finding {
         assert_eq!(removals, 1);
     }
 
+    /// The next id: 1, 2, 3 and so on, each to one caller only. Of several threads that try, one
+    /// gets it.
     #[test]
     fn racing_threads_get_different_ids_and_only_one_removes_an_entry() {
         Explorer::new().preemptions(2).check(three_open_a_session_and_race_to_remove_one);
@@ -56,6 +73,8 @@ mod finding {
         (0..100).for_each(|_| three_open_a_session_and_race_to_remove_one());
     }
 
+    /// The shard that `id` lives in: its remainder by 64, so that neighbours are in different ones.
+    /// Finds do not wait for each other, even in one shard.
     #[test]
     fn a_locked_shard_holds_up_neither_finds_nor_the_other_63_shards() {
         explore::check(|| {
@@ -82,6 +101,8 @@ mod visiting {
         assert!(seen.into_iter().eq((1..=200).map(|number| (number, number))));
     }
 
+    /// Calls `visit`, with no lock held, once for each entry that is there throughout the call, and
+    /// at most once for the others. The order is not specified.
     #[test]
     fn a_visitor_may_use_the_map() {
         explore::check(|| {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Alarm, Heartbeat, NEVER, Timeouts, Wait, ticks};
+use crate::contract::{generate, promise_eq};
 use crate::explore::Explorer;
 use crate::sync::{Arc, thread};
 
@@ -14,6 +15,8 @@ mod deadlines {
         Timeouts { handshake: 10, idle: 100, drain: 60, fin: 20, ping: 1, probe: 2 };
     const WAITS: [Wait; 7] = [Nothing, Handshake, Frame, Space, Drain, Fin, Reset];
 
+    /// The ticks after which `timeout` has passed, wherever in a tick it began: the whole ticks
+    /// that cover it, and one more.
     #[test]
     fn a_timeout_takes_the_ticks_that_cover_it_and_one_more() {
         let millis = [1, 250, 251, 30_000].map(|millis| ticks(Duration::from_millis(millis)));
@@ -21,17 +24,22 @@ mod deadlines {
         assert_eq!(ticks(Duration::from_nanos(1)), 2);
     }
 
+    /// Zero means no timeout, and gives `NEVER`, as does an overflow.
     #[test]
     fn zero_and_the_longest_duration_both_mean_never() {
         assert_eq!([ticks(Duration::ZERO), ticks(Duration::MAX)], [NEVER; 2]);
     }
 
+    /// The tick from which a `wait` that began at `since` has lasted too long. A handshake has
+    /// `handshake` ticks, a frame and space have `idle`, the last bytes have `drain`, the peer's
+    /// FIN has `fin`, and the wait after a reset has `RESET_TICKS`.
     #[test]
     fn each_wait_has_its_own_deadline() {
         let deadlines = WAITS.map(|wait| TIMEOUTS.deadline(wait, 7));
         assert_eq!(deadlines, [NEVER, 17, 107, 107, 67, 27, 11]);
     }
 
+    /// Overflow means never.
     #[test]
     fn endless_timeouts_do_not_overflow() {
         let timeouts = Timeouts {
@@ -57,6 +65,45 @@ mod alarms {
             rang = Some((0..alarms.len()).filter(|&n| heartbeat.rings(&alarms[n])).collect());
         });
         rang
+    }
+
+    const SETS: &str = "Makes `alarm` ring at tick `at`, or at the next tick if that has passed.";
+    const RINGS: &str = "Whether `alarm` is due. If so it is unset, and the caller gives its session a \
+        turn. If not, it stays set, and `earliest` is made to remember it for a later sweep.";
+    const SWEEPS: &str = "Counts one tick. If an alarm may be due, and only then, calls `sweep`, which \
+        asks `rings` about every alarm. An alarm that is set for earlier stays as it is, and then \
+        nothing is written: a busy session moves its deadline with every frame, and one needless turn \
+        is cheaper than all those writes.";
+
+    #[test]
+    fn generated_alarms_ring_on_time_and_no_sweep_is_needless() {
+        generate(300, |case| {
+            let (heartbeat, alarms, mut due) =
+                (Heartbeat::new(), <[Alarm; 3]>::default(), [NEVER; 3]);
+            while case.more(15) {
+                let (one, now) = (case.below(3), heartbeat.now());
+                if case.one_in(2) {
+                    let at = (now + case.below(5) as u32).saturating_sub(1);
+                    case.note(format_args!("set alarm {one} for tick {at}"));
+                    heartbeat.set(&alarms[one], at);
+                    due[one] = due[one].min(at);
+                    continue;
+                }
+                let (later, mut rang) = (due[one].saturating_add(case.below(4) as u32), None);
+                case.note(format_args!(
+                    "tick {}; during its sweep, set alarm {one} for {later}",
+                    now + 1
+                ));
+                heartbeat.tick(|| {
+                    heartbeat.set(&alarms[one], later);
+                    rang = Some(alarms.each_ref().map(|alarm| heartbeat.rings(alarm)));
+                });
+                let are_due = due.map(|at| at <= now + 1);
+                promise_eq!(rang.is_some(), are_due.contains(&true), SWEEPS);
+                promise_eq!(rang.unwrap_or_default(), are_due, &format!("{SETS} {RINGS}"));
+                due = due.map(|at| if at <= now + 1 { NEVER } else { at });
+            }
+        });
     }
 
     #[test]
@@ -85,6 +132,7 @@ mod alarms {
         }
     }
 
+    /// One thread calls this, while others call `set`, one at a time for any one alarm.
     #[test]
     fn an_alarm_that_is_set_during_a_sweep_is_not_forgotten() {
         Explorer::new().preemptions(2).check(|| {

@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind, IoSlice, Write};
 use std::sync::Arc;
 
 use super::SendQueue;
+use crate::contract::{generate, promise, promise_eq};
 
 /// Answers each write from a script: take so many bytes, or fail. Then it takes everything.
 #[derive(Default)]
@@ -100,6 +101,7 @@ mod gathering {
         assert_eq!(socket.offers.len(), 1, "an empty queue makes no system call");
     }
 
+    /// The queue lets go of the buffer once all of it is written.
     #[test]
     fn a_shared_buffer_is_written_from_where_it_lies_and_then_let_go() {
         let (buffer, mut queue, mut socket) = (shared("news"), SendQueue::new(), Socket::default());
@@ -109,6 +111,7 @@ mod gathering {
         assert_eq!(Arc::strong_count(&buffer), 1);
     }
 
+    /// If the last chunk is a copy too, and shorter than 64 KiB, they are added to it.
     #[test]
     fn small_copies_are_packed_into_slices_of_about_64_kib() {
         let (mut queue, mut socket) = (SendQueue::new(), Socket::default());
@@ -117,6 +120,7 @@ mod gathering {
         assert_eq!(socket.slice_counts(), [4]);
     }
 
+    /// Each write is one `write_vectored` of all that is queued, up to 1,024 slices.
     #[test]
     fn more_slices_than_one_write_takes_need_several() {
         let (mut queue, mut socket) = (SendQueue::new(), Socket::default());
@@ -128,6 +132,43 @@ mod gathering {
 
 mod full_sockets {
     use super::*;
+
+    const PUSHES: &str = "Queues a copy of `bytes`, which hold `frames` frames. Queues `bytes`, which \
+        hold `frames` frames, without copying them. Empty `bytes` are ignored.";
+    const WRITES: &str = "Writes until the queue is empty or `socket` is full, and returns how many \
+        bytes it took.";
+    const STOPS: &str = "The socket is full when it says `WouldBlock` or takes less than it was \
+        offered; it is then not asked again, and the rest stays queued where it lies, with no byte moved.";
+
+    #[test]
+    fn generated_pushes_come_out_once_and_in_order_however_the_writes_are_cut() {
+        generate(300, |case| {
+            let (mut queue, mut socket, mut pushed) =
+                (SendQueue::new(), Socket::default(), Vec::new());
+            while case.more(12) {
+                if case.one_in(3) {
+                    let (room, waiting) = (case.below(12), pushed.len() - socket.taken.len());
+                    case.note(format_args!("flush to a socket with room for {room}"));
+                    socket.script =
+                        vec![if room == 0 { Err(ErrorKind::WouldBlock) } else { Ok(room) }];
+                    socket.offers.clear();
+                    promise_eq!(queue.flush(&mut socket).unwrap(), room.min(waiting), WRITES);
+                    promise!(socket.offers.len() <= 1, STOPS);
+                } else {
+                    let (start, is_shared) = (pushed.len(), case.one_in(2));
+                    pushed.extend((start..start + case.below(6)).map(|at| at as u8));
+                    case.note(format_args!("push {:?}, shared: {is_shared}", &pushed[start..]));
+                    match is_shared {
+                        true => queue.push_shared(pushed[start..].into(), 1),
+                        false => queue.push(&pushed[start..], 1),
+                    }
+                }
+                promise!(pushed.starts_with(&socket.taken), WRITES);
+                promise_eq!(queue.len(), pushed.len() - socket.taken.len(), PUSHES);
+                promise_eq!(queue.frames() == 0, queue.is_empty(), PUSHES);
+            }
+        });
+    }
 
     #[test]
     fn a_write_cut_at_any_two_places_is_resumed() {
@@ -178,6 +219,7 @@ mod full_sockets {
         assert_eq!(left.collect::<Vec<_>>(), [3, 3, 3, 2, 2, 2, 2, 1, 1]);
     }
 
+    /// An `Interrupted` write is repeated.
     #[test]
     fn would_block_is_no_error_and_interrupted_is_tried_again() {
         let mut socket =
@@ -195,6 +237,7 @@ mod full_sockets {
         assert_eq!((queue.flush(&mut socket).unwrap(), queue.len()), (1024, 476));
     }
 
+    /// Any other error is returned.
     #[test]
     fn any_other_error_is_returned() {
         let outcome = three_frames().flush(&mut Socket::scripted([Err(ErrorKind::BrokenPipe)]));

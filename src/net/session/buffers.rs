@@ -6,10 +6,16 @@
 use std::cell::{Cell, RefCell};
 use std::mem;
 
-use super::input::{FRONT, READ_SIZE};
+use super::input::FRONT;
 use super::stats::Tally;
 use crate::net::outgoing::Output;
 use crate::sync::Arc;
+use crate::sys::simulated::is_simulated;
+
+/// The most that one turn reads.
+const READ_SIZE: usize = 512 << 10;
+/// A simulated socket holds less, and a simulation starts its workers thousands of times.
+const SIMULATED_READ_SIZE: usize = 64 << 10;
 
 thread_local! {
     static BUFFERS: Cell<Option<Box<Buffers>>> = const { Cell::new(None) };
@@ -21,7 +27,7 @@ thread_local! {
 
 pub(crate) struct Buffers {
     /// Space for a session's leftovers, then space to read into.
-    pub(super) input: Box<[u8; FRONT + READ_SIZE]>,
+    pub(super) input: Box<[u8]>,
     /// What a transport makes of the input.
     pub(super) plain: Vec<u8>,
     pub(super) unwritten: Unwritten,
@@ -58,11 +64,8 @@ impl Buffers {
             is_greeting: false,
             tally,
         };
-        Box::new(Self {
-            input: vec![0; FRONT + READ_SIZE].try_into().expect("it has that size"),
-            plain: vec![],
-            unwritten,
-        })
+        let room = if is_simulated() { SIMULATED_READ_SIZE } else { READ_SIZE };
+        Box::new(Self { input: vec![0; FRONT + room].into(), plain: vec![], unwritten })
     }
 
     /// Makes this thread's buffers.

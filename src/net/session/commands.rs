@@ -113,7 +113,7 @@ impl Session<'_> {
             Some(tally) => tally.received.add(progress.frames.into()),
             None => service.stats.frames_received.add(progress.frames.into()),
         }
-        if progress.frames > 0 || progress.is_alive {
+        if progress.frames > 0 {
             self.core.watch.heard(service.heartbeat.now());
         }
         progress

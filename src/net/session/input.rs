@@ -9,8 +9,6 @@
 /// them. Larger ones stay where they are and the new bytes are copied to them, or a big frame that
 /// trickles in would be copied again and again.
 pub(super) const FRONT: usize = 128 << 10;
-/// The most that one turn reads.
-pub(super) const READ_SIZE: usize = 512 << 10;
 
 pub(super) struct Leftovers {
     bytes: Vec<u8>,
@@ -20,17 +18,14 @@ pub(super) struct Leftovers {
 
 /// The unused bytes during a turn. They are in the leftovers if there are any, or else in the buffer.
 pub(super) struct Input<'turn> {
-    buffer: &'turn mut [u8; FRONT + READ_SIZE],
+    buffer: &'turn mut [u8],
     start: usize,
     end: usize,
     leftovers: &'turn mut Option<Box<Leftovers>>,
 }
 
 impl<'turn> Input<'turn> {
-    pub fn new(
-        buffer: &'turn mut [u8; FRONT + READ_SIZE],
-        leftovers: &'turn mut Option<Box<Leftovers>>,
-    ) -> Self {
+    pub fn new(buffer: &'turn mut [u8], leftovers: &'turn mut Option<Box<Leftovers>>) -> Self {
         Self { buffer, start: 0, end: 0, leftovers }
     }
 

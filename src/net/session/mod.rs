@@ -4,8 +4,8 @@
 //! belongs to whichever thread is running the session's turn. A [`Session`] is the handler's view of
 //! both.
 //!
-//! A frame goes through five files. `run.rs` takes the state and runs the turn, `socket.rs` makes the two
-//! system calls, `input.rs` has the bytes, `protocol.rs` decodes them and calls the handler, and
+//! A frame goes through four files. `run.rs` takes the state and runs the turn, `socket.rs` makes the two
+//! system calls, `protocol.rs` decodes the bytes and calls the handler, and
 //! `send.rs` gathers its reply.
 
 // Each of these modules uses only the ones before it.
@@ -14,6 +14,11 @@
 mod buffers;
 mod connection_limit;
 mod input;
+#[cfg(not(feature = "mine-15"))]
+mod mailbox;
+#[cfg(feature = "mine-15")]
+#[path = "../../../exercises/15_sessions/mailbox.rs"]
+#[rustfmt::skip]
 mod mailbox;
 mod options;
 mod socket;
@@ -54,6 +59,8 @@ mod start;
 
 #[cfg(test)]
 mod mailbox_tests;
+#[cfg(test)]
+mod turn_tests;
 
 pub use handle::{Hold, SessionGone, SessionHandle};
 pub use handler::Handler;

@@ -95,7 +95,7 @@ fn deliver<'turn>(
     session: &mut Session<'turn>,
     input: &[u8],
 ) -> Progress {
-    let (mut rest, mut frames, mut is_alive) = (input, 0, false);
+    let (mut rest, mut frames) = (input, 0);
     while frames < FRAMES_PER_TURN {
         if rest.is_empty() {
             session.run_out(CloseReason::PeerClosed);
@@ -108,11 +108,11 @@ fn deliver<'turn>(
             Decoded::Frame { frame, consumed } => (Some(frame), consumed),
             Decoded::Skipped { consumed } => (None, consumed),
             Decoded::Heartbeat { consumed } => {
-                is_alive = true;
+                session.note_life();
                 (None, consumed)
             }
             Decoded::Oversize { consumed } => {
-                is_alive = true;
+                session.note_life();
                 handler.on_oversize(session);
                 (None, consumed)
             }
@@ -138,7 +138,7 @@ fn deliver<'turn>(
             handler.on_frame(session, frame);
         }
     }
-    Progress { consumed: input.len() - rest.len(), frames, is_alive, is_holding: false }
+    Progress { consumed: input.len() - rest.len(), frames, is_holding: false }
 }
 // ANCHOR_END: deliver
 
@@ -157,6 +157,12 @@ impl Session<'_> {
         } else {
             self.report(Event::NeedMore);
         }
+    }
+
+    /// A heartbeat or an oversize frame has come, and counts as a frame does.
+    #[cold]
+    fn note_life(&mut self) {
+        self.core.watch.heard(self.endpoint.service.heartbeat.now());
     }
 
     #[cold]

@@ -93,8 +93,11 @@ impl SessionShared {
         let (mut read, mut len, mut progress) = (0, 0, Progress::default());
         core.socket.ready |= ready;
         if ready.contains(Ready::READABLE) {
-            match core.socket.read(&mut buffers.input[FRONT..]) {
-                Ok(bytes @ 1..) if core.socket.has_emptied(bytes) => (read, len) = (bytes, bytes),
+            let room = &mut buffers.input[FRONT..];
+            match core.socket.read(room) {
+                Ok(bytes @ 1..) if core.socket.has_emptied(bytes, room) => {
+                    (read, len) = (bytes, bytes)
+                }
                 result => {
                     return self.turn(state, buffers, |turn| {
                         turn.leave_common_turn(news);

@@ -36,6 +36,7 @@ impl Session<'_> {
     }
     // ANCHOR_END: send
 
+    #[cold]
     fn send_with_care(&mut self, frame: &[u8]) {
         if !self.core.machine.is_reserved() {
             self.catch_up();

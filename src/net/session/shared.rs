@@ -124,8 +124,6 @@ pub(super) trait Protocol: Send {
 pub(super) struct Progress {
     pub consumed: usize,
     pub frames: u32,
-    /// A heartbeat or an oversize frame came.
-    pub is_alive: bool,
     /// The handler holds some bytes afterwards.
     pub is_holding: bool,
 }

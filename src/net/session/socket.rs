@@ -6,7 +6,6 @@
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
 use std::net::SocketAddrV4;
 
-use super::input::READ_SIZE;
 use crate::net::outgoing::{MOST_PIECES, Outgoing, Output};
 use crate::sys::{self, Ready, Stream};
 
@@ -26,10 +25,10 @@ impl Socket {
     }
 
     /// Whether a read of `len` bytes has emptied the socket, which saves asking again. One that does not
-    /// fill its room has, unless the end of the stream was announced with the data: that is said once.
+    /// fill its `room` has, unless the end of the stream was announced with the data: that is said once.
     #[inline]
-    pub(super) fn has_emptied(&self, len: usize) -> bool {
-        len < READ_SIZE && !self.ready.contains(Ready::HANG_UP) && sys::short_read_empties()
+    pub(super) fn has_emptied(&self, len: usize, room: &[u8]) -> bool {
+        len < room.len() && !self.ready.contains(Ready::HANG_UP) && sys::short_read_empties()
     }
 
     /// Writes `output` from where it lies, and returns how many bytes the socket took.

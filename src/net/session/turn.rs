@@ -51,7 +51,7 @@ impl Turn<'_> {
                 }
                 if len == 0 {
                     self.core.machine.handle(Event::PeerFin);
-                } else if self.core.socket.has_emptied(len) {
+                } else if self.core.socket.has_emptied(len, self.input.room()) {
                     self.core.machine.handle(Event::Emptied);
                 }
             }
@@ -67,7 +67,8 @@ impl Turn<'_> {
     // ANCHOR_END: read
 
     // ANCHOR: send_fin
-    /// Sends the FIN, and reports that or the error. If the socket would block, an event will come.
+    /// Sends the FIN, and reports `FinSent`, or gives the error to `Core::fail`.
+    // If the socket would block there is nothing to report, and an event will come.
     fn send_fin(&mut self) {
         match self.core.socket.stream.send_fin() {
             Ok(()) => self.core.machine.handle(Event::FinSent),

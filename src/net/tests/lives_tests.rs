@@ -1,9 +1,9 @@
 //! Generated lives: a program and a peer drawn at random, and held to the promises in `model.rs`.
 //!
-//! They use the public API alone. `STRANDLINE_LIVES=100000 cargo test --release --lib lives` runs that
+//! They use the public API alone. `STRANDLINE_LIVES=100000 cargo test --release --lib generated_lives` runs that
 //! many.
 
-pub mod model;
+mod model;
 mod peer;
 mod plan;
 mod program;
