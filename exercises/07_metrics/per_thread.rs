@@ -12,7 +12,7 @@
 // Grade it:  cargo run -- check 7   (or `watch 7`)
 // Stuck?     cargo run -- hint 7
 //
-// As handed out: 9a6c34352320f682
+// As handed out: 6bb261941a78eb98
 
 //! A row of padded slots, of which each thread writes to one (chapter 7).
 //!
@@ -58,7 +58,8 @@ impl<T> PerThread<T> {
 
 impl<T: Default> Default for PerThread<T> {
     fn default() -> Self {
-        Self::with_slots(SLOTS)
+        // Threads' numbers differ from run to run, and a simulation must repeat itself.
+        Self::with_slots(if crate::sys::simulated::is_simulated() { 1 } else { SLOTS })
     }
 }
 

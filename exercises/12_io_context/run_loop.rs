@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 12
 //
 // Revision: 2
-// As handed out: 7bcbe06d52d3286c
+// As handed out: 61ff5c5e89e32c87
 
 //! The event loop: one queue of work that any number of threads compete for (chapter 12).
 //!
@@ -27,35 +27,77 @@
 
 use std::collections::VecDeque;
 use std::time::{self, Duration};
+use std::{io, mem};
 
+use crate::PanicHook;
 use crate::exec::TimerHeap;
-use crate::io::registry::Registry;
-use crate::io::{IoContext, Source, Task};
-use crate::sync::{Arc, Instant, MutexGuard};
-use crate::sys::{Event, Ready};
+use crate::explore::is_exploring;
+use crate::io::fake_poller::Poller;
+use crate::io::registry::{Registry, Source};
+use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use crate::sync::{Arc, Condvar, Instant, Mutex, MutexGuard};
+use crate::sys::{Event, Ready, WakeTimer};
 
 /// A long queue is not run to its end before the sockets are heard again.
 const TURNS_BETWEEN_POLLS: usize = 64;
+/// A wait that brings this many events has hardly ever slept, because the first would have ended it.
+const BUSY: usize = 16;
+
+/// A boxed job. Whatever lives in a box already can be queued without allocating.
+pub(crate) trait QueuedJob: Send {
+    fn run(self: Box<Self>);
+}
+
+impl<F: FnOnce() + Send> QueuedJob for F {
+    fn run(self: Box<Self>) {
+        self();
+    }
+}
 
 pub(super) enum Work {
-    /// A job, a timer's callback or an actor's turn. It is done by `task.run()`.
-    Task(Box<dyn Task>),
+    /// A job, a timer's callback or an actor's turn. It is done by `job.run()`.
+    Job(Box<dyn QueuedJob>),
     /// News about a socket. It is done by `source.on_ready(ready)`.
     Event(Arc<dyn Source>, Ready),
     /// The right to poll, with the buffer for it. There is exactly one.
     Poll(Vec<Event>),
 }
 
+/// What a service knows of the threads that will run a context.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Threads {
+    /// This context has only one.
+    pub is_alone: bool,
+    /// The service has several, which may be waiting for each other's cores.
+    pub share_cores: bool,
+}
+
+/// What an `IoContext` is a handle to. The `pub` fields are shared with `context.rs`.
+pub(super) struct RunLoop {
+    state: Mutex<State>,
+    /// Where idle threads park while another has the poll.
+    idle: Condvar,
+    /// Where a service's stop waits for the queued work to run out.
+    pub rested: Condvar,
+    /// Somebody has waited on `rested`. Relaxed is enough: it is only used under the lock.
+    pub is_watched: AtomicBool,
+    pub poller: Poller,
+    /// An explored context has none, since its clock is virtual.
+    wake_timer: Option<WakeTimer>,
+    pub panics: PanicHook,
+    threads: Threads,
+}
+
 /// All that the context's one mutex guards. The `pub` fields are shared with `context.rs`.
 #[derive(Default)]
 pub(super) struct State {
     pub queue: VecDeque<Work>,
-    pub timers: TimerHeap<Box<dyn Task>>,
+    pub timers: TimerHeap<Box<dyn QueuedJob>>,
     /// The open sockets.
     pub sources: Registry,
-    /// Tasks and events that are queued or running.
+    /// Jobs and events that are queued or running.
     pub unfinished: usize,
-    /// Tasks and events that have been run.
+    /// Jobs and events that have been run.
     pub finished: u64,
     /// Live `WorkGuard`s.
     pub guards: usize,
@@ -68,6 +110,8 @@ pub(super) struct State {
     notified: bool,
     /// A thread sleeps in the poller, and nobody has woken it yet.
     poller_asleep: bool,
+    /// Where a thread that is alone keeps the events of one poll.
+    arrived: Vec<(Arc<dyn Source>, Ready)>,
 }
 
 /// The state with its lock held, as `self.lock()` returns it. A method that is given one and
@@ -75,41 +119,53 @@ pub(super) struct State {
 type Locked<'a> = MutexGuard<'a, State>;
 
 impl State {
-    pub fn new() -> Self {
+    fn new() -> Self {
         Self { queue: [Work::Poll(Vec::new())].into(), ..Self::default() }
     }
 
-    /// Queues a task or an event.
+    /// Queues a job or an event.
     pub fn push(&mut self, work: Work) {
         self.unfinished += 1;
         self.queue.push_back(work);
     }
 
-    /// Whether `run` should return: the context is stopped, or it has no unfinished task or event,
+    /// Whether `run` should return: the context is stopped, or it has no unfinished job or event,
     /// no timer, no socket and no guard.
     pub fn is_over(&self) -> bool {
         todo!("step 1: State::is_over")
     }
 }
 
-impl IoContext {
-    /// Does the context's work on this thread, front first, and sleeps while there is none yet.
-    ///
-    /// Returns, on every thread, after [`stop`](Self::stop) or when nothing is left: no job queued
-    /// or running anywhere, no timer, no socket and no [`WorkGuard`](crate::io::WorkGuard). A job
-    /// that panics is reported and costs nothing else. A job must not call `run` on its own
-    /// context: it would wait for itself.
-    pub fn run(&self) {
-        todo!("step 1: IoContext::run")
+impl RunLoop {
+    pub fn new(panics: PanicHook, threads: Threads) -> io::Result<Self> {
+        let (state, poller) = (Mutex::new(State::new()), Poller::new()?);
+        let wake_timer = (!is_exploring()).then(|| WakeTimer::new(&poller)).transpose()?;
+        let (idle, rested, is_watched) = Default::default();
+        Ok(Self { state, idle, rested, is_watched, poller, wake_timer, panics, threads })
     }
 
-    /// Runs a task or an event that has been taken from the queue, with the lock released and
-    /// through `self.panic_hook().catch`. Then moves it from `unfinished` to `finished`, and calls
+    #[inline]
+    #[track_caller]
+    pub fn lock(&self) -> Locked<'_> {
+        self.state.lock().unwrap()
+    }
+
+    /// Does the context's work on this thread, front first, and sleeps while there is none yet.
+    ///
+    /// Returns, on every thread, after `stop` or when nothing is left: no job queued
+    /// or running anywhere, no timer, no socket and no `WorkGuard`. A job that panics is reported
+    /// and costs nothing else.
+    pub fn run(&self) {
+        todo!("step 1: RunLoop::run")
+    }
+
+    /// Runs a job or an event that has been taken from the queue, with the lock released and
+    /// through `self.panics.catch`. Then moves it from `unfinished` to `finished`, and calls
     /// `self.announce_rest(&state)`.
     ///
     /// `work` may take long, so whatever is left in the queue, even the poll, needs another thread.
     fn perform(&self, state: Locked<'_>, work: impl FnOnce()) -> Locked<'_> {
-        todo!("step 1: IoContext::perform")
+        todo!("step 1: RunLoop::perform")
     }
 
     /// Makes every `run` return, even one that sleeps, and later ones return at once. A job or an
@@ -120,7 +176,8 @@ impl IoContext {
 
     /// Releases the lock and sends one sleeping thread to the queue, if any sleeps. One is enough,
     /// as long as every thread that leaves something for the others wakes the next.
-    pub(super) fn wake_one(&self, state: Locked<'_>) {
+    #[inline]
+    pub fn wake_one(&self, state: Locked<'_>) {
         if state.parked > 0 {
             self.unpark_one(state);
         } else if state.poller_asleep {
@@ -139,23 +196,65 @@ impl IoContext {
             self.wait_for_events(&mut events, Some(Duration::ZERO));
             state = self.lock();
         }
-        let waiting = state.queue.len();
+        let mut arrived = mem::take(&mut state.arrived);
         for Event { token, ready } in events.drain(..) {
-            if let Some(source) = state.sources.get(token).cloned() {
-                state.push(Work::Event(source, ready));
+            if let Some(source) = state.sources.get(token) {
+                arrived.push((source.clone(), ready));
             }
         }
-        // Reading first lets the writes that are waiting take along whatever the reads add to them.
-        state.queue.rotate_left(waiting);
-        let arrived = state.queue.len() - waiting;
         // A timer that came due during the sleep is found by the next poll, which does not sleep.
-        while let Some((_, task)) = state.timers.pop_due(now) {
-            state.push(Work::Task(task));
+        while let Some((_, job)) = state.timers.pop_due(now.into()) {
+            state.push(Work::Job(job));
         }
-        // The work that waits gets at least as many turns as the events that went ahead of it.
-        let place = state.queue.len().min(arrived + arrived.max(TURNS_BETWEEN_POLLS));
+        // The work that waits gets at least as many turns as the events that go ahead of it.
+        let place = state.queue.len().min(arrived.len().max(TURNS_BETWEEN_POLLS));
         state.queue.insert(place, Work::Poll(events));
+        // Reading first lets the writes that are waiting take along whatever the reads add to them.
+        state = self.put_first(state, &mut arrived);
+        state.arrived = arrived;
         state
+    }
+
+    /// Queues `events` at the front. A thread that is alone would only take them out again one by one,
+    /// so it runs them here, as one piece of work.
+    fn put_first<'a>(
+        &'a self,
+        mut state: Locked<'a>,
+        events: &mut Vec<(Arc<dyn Source>, Ready)>,
+    ) -> Locked<'a> {
+        if self.threads.is_alone && !events.is_empty() && !state.stopped {
+            state.unfinished += 1;
+            return self.perform(state, || {
+                for (source, ready) in events.drain(..) {
+                    self.panics.catch(|| source.on_ready(ready));
+                }
+            });
+        }
+        let count = events.len();
+        events.drain(..).for_each(|(source, ready)| state.push(Work::Event(source, ready)));
+        state.queue.rotate_right(count);
+        state
+    }
+
+    /// Appends the sockets' events. If there are none, sleeps for at most `timeout`.
+    #[track_caller]
+    fn wait_for_events(&self, events: &mut Vec<Event>, timeout: Option<Duration>) {
+        let timer = self.wake_timer.as_ref();
+        let timeout = timeout.map(|timeout| timer.map_or(timeout, |timer| timer.prepare(timeout)));
+        self.poller.wait(events, timeout).expect("the context owns a working poller");
+        // A thread that never sleeps keeps its core for a whole time slice, which on Linux is some
+        // milliseconds. Another worker that waits for that core would answer nobody for so long.
+        if cfg!(target_os = "linux") && self.threads.share_cores && events.len() >= BUSY {
+            std::thread::yield_now();
+        }
+    }
+
+    /// Tells a stop that is waiting for it if `state` has no unfinished work.
+    #[inline]
+    fn announce_rest(&self, state: &State) {
+        if state.unfinished == 0 && self.is_watched.load(Relaxed) {
+            self.rested.notify_all();
+        }
     }
 
     /// Calls `self.wait_for_events(events, timeout)` once, with the lock released. The timeout is
@@ -171,14 +270,14 @@ impl IoContext {
         todo!("step 2: sleep_in_poller")
     }
 
-    /// Releases the lock and, if a thread sleeps in the poller, calls `self.interrupt_wait()`. That
+    /// Releases the lock and, if a thread sleeps in the poller, calls `self.poller.wake()`. That
     /// is a system call, so one sleep gets at most one.
-    pub(super) fn wake_poller(&self, mut state: Locked<'_>) {
+    pub fn wake_poller(&self, mut state: Locked<'_>) {
         todo!("step 2: wake_poller")
     }
 
     /// What `run` does when the queue is empty, which means that another thread has the poll. Waits
-    /// once on the `Condvar` `self.idle()`, and is counted in `parked` for that long.
+    /// once on the `Condvar` `self.idle`, and is counted in `parked` for that long.
     ///
     /// The caller looks at the queue next, so it clears `notified` whatever woke it.
     fn park<'a>(&self, mut state: Locked<'a>) -> Locked<'a> {

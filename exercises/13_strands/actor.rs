@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 13
 //
 // Revision: 2
-// As handed out: 4fd153518e622173
+// As handed out: c3ec9e0ab4c03dd0
 
 //! A strand that owns its state: the single writer (chapter 13).
 //!
@@ -31,7 +31,7 @@ use std::{fmt, mem};
 use crate::PanicHook;
 use crate::exec::ZeroPeriod;
 use crate::io::context::WeakContext;
-use crate::io::{IoContext, Permit, Task, Timer};
+use crate::io::{IoContext, Permit, QueuedJob, Timer};
 use crate::sync::{Arc, Mutex};
 
 /// How many jobs one flush runs before it goes to the back of the context's queue.
@@ -105,7 +105,7 @@ impl<S: Send + 'static> Actor<S> {
 
     /// Has one of the context's threads call `flush(state)`. Call it with no lock held.
     fn schedule_flush(&self, state: Box<S>) {
-        let flush: Box<dyn Task> = Box::new(Flush { actor: self.clone(), state: Some(state) });
+        let flush: Box<dyn QueuedJob> = Box::new(Flush { actor: self.clone(), state: Some(state) });
         if let Some(context) = self.0.context.upgrade() {
             context.submit(flush);
         }
@@ -143,7 +143,7 @@ struct Flush<S> {
     state: Option<Box<S>>,
 }
 
-impl<S: Send + 'static> Task for Flush<S> {
+impl<S: Send + 'static> QueuedJob for Flush<S> {
     fn run(mut self: Box<Self>) {
         if let Some(state) = self.state.take() {
             self.actor.flush(state);

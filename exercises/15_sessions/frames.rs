@@ -6,12 +6,13 @@
 //   1. Length-prefixed frames
 //   2. Lines
 //   3. Take the state and put it back
+//   4. The turn
 //
 // Grade it:  cargo run -- check 15   (or `watch 15`)
 // Stuck?     cargo run -- hint 15
 //
-// Revision: 2
-// As handed out: 14f1f2f6d6763a89
+// Revision: 3
+// As handed out: 408f38fe7be23982
 
 //! The codecs that come with the engine (chapter 15).
 //!
@@ -20,7 +21,8 @@
 // A body that is still to be written does not use its arguments.
 #![allow(unused_variables, unused_mut)]
 
-use crate::net::{Codec, Decoded, Output};
+use super::traits::{Codec, Decoded};
+use crate::net::outgoing::Output;
 
 /// The byte order mark, with which some Windows tools start their text.
 const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -34,13 +36,13 @@ const BOM: &[u8] = "\u{feff}".as_bytes();
 /// ```
 #[derive(Clone, Debug)]
 pub struct LengthPrefixed {
-    max: usize,
+    max: u32,
 }
 
 impl LengthPrefixed {
     /// Accepts frames of up to `max` bytes, the prefix not counted. The default is 1 MiB.
     pub fn new(max: usize) -> Self {
-        Self { max }
+        Self { max: max.try_into().unwrap_or(u32::MAX) }
     }
 }
 
@@ -58,7 +60,8 @@ impl Codec for LengthPrefixed {
         todo!("step 1: LengthPrefixed::decode")
     }
 
-    /// The limit is for what comes in. Panics if the frame's length does not fit in a `u32`.
+    /// The limit is for what comes in.
+    // It panics if the frame's length does not fit in a `u32`.
     #[inline]
     fn encode(&self, frame: &[u8], output: &mut Output) {
         todo!("step 1: LengthPrefixed::encode")

@@ -6,175 +6,155 @@
 //   1. Length-prefixed frames
 //   2. Lines
 //   3. Take the state and put it back
+//   4. The turn
 //
 // Grade it:  cargo run -- check 15   (or `watch 15`)
 // Stuck?     cargo run -- hint 15
 //
-// Revision: 2
-// As handed out: 0a7f8519b45c0b88
+// Revision: 3
+// As handed out: 2032d1a05aacd720
 
 //! Take the state and put it back: the flushing queue's rule, for a session (chapter 15).
 //!
-//! Whoever brings mail to an idle session gets its state, and must see that a turn is run with it.
-//! Whoever brings mail to a busy one leaves it here.
+//! Whoever takes the state out runs a turn. Whoever brings mail to an idle session queues a turn,
+//! unless one is queued. Whoever brings mail to a busy one only leaves it here.
 //!
-//! Invariant: if there is mail, the state is out, and its holder will look at the mail again.
+//! Invariant: if there is mail, a turn is queued, or the state is out and its holder will look again.
 
 // A body that is still to be written does not use its arguments.
 #![allow(unused_variables, unused_mut)]
 
 use std::mem;
 
-use crate::net::socket::Backlog;
-use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use crate::sync::{Mutex, MutexGuard};
+use crate::net::machine::Access;
+use crate::net::outgoing::{Outgoing, SharedFrames};
+use crate::sync::{Arc, Mutex, MutexGuard};
 use crate::sys::Ready;
 
 /// Where other threads leave things for a session. `S` is its state, and `C` a command.
-pub(crate) struct Mailbox<S, C> {
-    inner: Mutex<Inner<S, C>>,
-    /// Whether the outbox has frames, so that each reply need not lock to ask. Relaxed is enough: it
-    /// is written under the lock, and a send that happened before the question is seen by it.
-    has_frames: AtomicBool,
-}
+pub(crate) struct Mailbox<S, C>(Mutex<Contents<S, C>>);
 
-struct Inner<S, C> {
-    /// Here while the session is idle; out while a turn is queued or running.
+pub(crate) struct Contents<S, C> {
+    /// Here between turns; out while one is running.
     state: Option<S>,
-    access: Access,
-    // The three kinds of mail. An idle session pays for a byte and two null pointers.
-    ready: Ready,
-    outbox: Option<Box<Backlog>>,
-    commands: Commands<C>,
-}
+    /// A turn is in the run queue.
+    is_queued: bool,
+    pub access: Access,
+    /// The number of the latest broadcast that has been delivered.
+    pub last_broadcast: u64,
 
-/// A boxed vector takes a third of the space of a plain one while there is none.
-type Commands<C> = Option<Box<Vec<C>>>;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Access {
-    Open,
-    /// The session is closing, and takes only the engine's own commands.
-    Sealed,
-    Closed,
-}
-
-/// What has come since the last look.
-pub(crate) struct Mail<C> {
+    // The mail. An idle session pays for two bytes and two null pointers.
     pub ready: Ready,
-    pub outbox: Option<Box<Backlog>>,
-    pub commands: Commands<C>,
+    pub is_alarm_due: bool,
+    /// A broadcast that came ahead of all other frames. It is often the only mail, and here it takes
+    /// no allocation.
+    pub news: Option<Arc<SharedFrames>>,
+    pub parcel: Option<Box<Parcel<C>>>,
 }
 
-impl<C> Mail<C> {
-    pub const NONE: Self = Self { ready: Ready::NONE, outbox: None, commands: None };
-}
-
-impl<S, C> Inner<S, C> {
-    /// Whether there is mail of any of the three kinds.
-    fn has_mail(&self) -> bool {
-        self.ready != Ready::NONE || self.outbox.is_some() || self.commands.is_some()
-    }
-
-    fn take_mail(&mut self) -> Mail<C> {
-        let ready = mem::take(&mut self.ready);
-        Mail { ready, outbox: self.outbox.take(), commands: self.commands.take() }
-    }
+pub(crate) struct Parcel<C> {
+    pub outbox: Option<Box<Outgoing>>,
+    pub commands: Vec<C>,
 }
 
 impl<S, C> Mailbox<S, C> {
     /// A mailbox whose state is out: its maker runs the first turn.
-    pub fn new() -> Self {
-        let (access, ready) = (Access::Open, Ready::NONE);
-        let inner = Inner { state: None, access, ready, outbox: None, commands: None };
-        Self { inner: Mutex::new(inner), has_frames: AtomicBool::new(false) }
+    pub fn new(access: Access) -> Self {
+        let (is_queued, last_broadcast, ready, is_alarm_due) = Default::default();
+        let (state, news, parcel) = (None, None, None);
+        let contents = Contents {
+            state,
+            is_queued,
+            access,
+            last_broadcast,
+            ready,
+            is_alarm_due,
+            news,
+            parcel,
+        };
+        Self(Mutex::new(contents))
     }
 
-    /// Adds what the socket is `ready` for to the mail. If the session was idle, returns its state
-    /// instead, and the caller takes `ready` to the turn itself.
-    pub fn notify(&self, ready: Ready) -> Option<S> {
-        todo!("step 3: notify")
+    /// Like [`lock`](Self::lock), for the paths that every frame takes.
+    #[inline(always)]
+    #[track_caller]
+    pub fn with<R>(&self, code: impl FnOnce(&mut Contents<S, C>) -> R) -> R {
+        self.0.with(code)
     }
 
-    /// Leaves one of the engine's commands, unless the mailbox is closed.
-    pub fn command(&self, command: C) -> Result<Option<S>, C> {
-        self.deliver(command, |access| access != Access::Closed)
+    #[track_caller]
+    pub fn lock(&self) -> MutexGuard<'_, Contents<S, C>> {
+        self.0.lock().unwrap()
     }
+}
 
-    /// Like [`command`](Self::command), for a user's command, which a sealed mailbox also refuses.
-    pub fn post(&self, command: C) -> Result<Option<S>, C> {
-        self.deliver(command, |access| access == Access::Open)
-    }
-
-    /// Leaves `command` behind the others, and returns the state if the session was idle. If `admits`
-    /// refuses the mailbox's access, hands the command back and changes nothing.
-    fn deliver(&self, command: C, admits: fn(Access) -> bool) -> Result<Option<S>, C> {
-        todo!("step 3: deliver")
-    }
-
-    /// Lets `push` add to the outbox. Returns its result, and the state if the session was idle; or
-    /// `None`, without calling it, if the mailbox is sealed or closed.
-    pub fn send<R>(&self, push: impl FnOnce(&mut Backlog) -> R) -> Option<(R, Option<S>)> {
-        let mut inner = self.lock();
-        if inner.access != Access::Open {
-            return None;
-        }
-        self.has_frames.store(true, Relaxed);
-        Some((push(inner.outbox.get_or_insert_default()), inner.state.take()))
-    }
-
-    /// Takes all the mail. For the holder of the state.
-    pub fn collect(&self) -> Mail<C> {
-        let mut inner = self.lock();
-        self.has_frames.store(false, Relaxed);
-        inner.take_mail()
-    }
-
-    /// Whether [`take_frames`](Self::take_frames) would find any.
+impl<S, C> Contents<S, C> {
+    /// Begins a turn, for an event that says what the socket is `ready` for, or with `Ready::NONE` for
+    /// the turn that was queued. Returns the state, unless a turn is running. Either way `ready` is
+    /// added to the mail.
     #[inline]
-    pub fn has_frames(&self) -> bool {
-        self.has_frames.load(Relaxed)
+    pub fn take_state(&mut self, ready: Ready) -> Option<S> {
+        todo!("step 3: take_state")
     }
 
-    /// Takes the outbox alone. For the holder of the state.
-    pub fn take_frames(&self) -> Option<Box<Backlog>> {
-        let mut inner = self.lock();
-        self.has_frames.store(false, Relaxed);
-        inner.outbox.take()
-    }
-
-    /// How many bytes are in the outbox.
-    pub fn outbox_len(&self) -> usize {
-        self.lock().outbox.as_ref().map_or(0, |outbox| outbox.len())
-    }
-
-    /// Ends a turn, and makes the session idle. But if there is any mail, it is left where it is, the
-    /// state is handed back, and its holder owes another turn.
-    pub fn put_back(&self, state: S) -> Result<(), S> {
+    /// Ends a turn. Returns whether the caller must queue another: if there is mail or the session
+    /// `has_work`, and no turn is queued.
+    #[inline]
+    pub fn put_back(&mut self, state: S, has_work: bool) -> bool {
         todo!("step 3: put_back")
     }
 
-    /// Refuses users' commands and frames from now on. What was accepted can still be collected.
-    pub fn seal(&self) {
-        let mut inner = self.lock();
-        if inner.access == Access::Open {
-            inner.access = Access::Sealed;
+    /// Whether the caller, who has left mail, must queue a turn: if the session is idle, and no turn
+    /// is queued.
+    #[inline]
+    pub fn claim_turn(&mut self) -> bool {
+        todo!("step 3: claim_turn")
+    }
+
+    #[inline]
+    fn has_mail(&self) -> bool {
+        self.ready != Ready::NONE || self.news.is_some() || self.parcel.is_some()
+    }
+
+    /// Whether the mail is no more than an event and one broadcast.
+    #[inline]
+    pub fn has_plain_mail(&self) -> bool {
+        self.parcel.is_none() && !self.is_alarm_due
+    }
+
+    /// Takes the frames alone.
+    pub fn take_frames(&mut self) -> (Option<Arc<SharedFrames>>, Option<Box<Outgoing>>) {
+        let outbox = self.parcel.as_mut().and_then(|parcel| parcel.outbox.take());
+        self.parcel.take_if(|parcel| parcel.commands.is_empty());
+        (self.news.take(), outbox)
+    }
+
+    pub fn push_command(&mut self, command: C) {
+        self.parcel().commands.push(command);
+    }
+
+    /// Adds a broadcast's `frames`, for the session at `address`.
+    #[inline]
+    pub fn push_shared(&mut self, frames: Arc<SharedFrames>, address: usize) {
+        if self.news.is_none() && self.parcel.is_none() {
+            self.news = Some(frames);
+        } else {
+            self.outbox().push_shared(frames, address);
         }
     }
 
-    /// Refuses everything from now on. Returns what was left, to be dropped outside the lock.
-    pub fn close(&self) -> (Option<S>, Mail<C>) {
-        let mut inner = self.lock();
-        inner.access = Access::Closed;
-        (inner.state.take(), inner.take_mail())
+    pub fn outbox(&mut self) -> &mut Outgoing {
+        self.parcel().outbox.get_or_insert_default()
     }
 
-    /// Whether users' commands and frames are taken.
-    pub fn is_open(&self) -> bool {
-        self.lock().access == Access::Open
+    /// How many bytes of frames wait here.
+    #[inline]
+    pub fn frames_len(&self) -> usize {
+        let outbox = self.parcel.as_ref().and_then(|parcel| parcel.outbox.as_ref());
+        self.news.as_ref().map_or(0, |news| news.bytes.len()) + outbox.map_or(0, |o| o.len())
     }
 
-    fn lock(&self) -> MutexGuard<'_, Inner<S, C>> {
-        self.inner.lock().unwrap()
+    fn parcel(&mut self) -> &mut Parcel<C> {
+        self.parcel.get_or_insert_with(|| Box::new(Parcel { outbox: None, commands: Vec::new() }))
     }
 }

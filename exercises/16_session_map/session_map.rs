@@ -5,13 +5,13 @@
 //
 //   1. Shards
 //   2. Visit with no lock held
-//   3. Broadcast to a room
+//   3. Deliver, and catch up
 //
 // Grade it:  cargo run -- check 16   (or `watch 16`)
 // Stuck?     cargo run -- hint 16
 //
-// Revision: 2
-// As handed out: 6c2034f3d2d4ce16
+// Revision: 3
+// As handed out: 215d7e2f1702f563
 
 //! Every session of a service, by number, behind 64 locks instead of one (chapter 16).
 //!
@@ -126,7 +126,7 @@ impl<T> SessionMap<T> {
 
     /// Like [`for_each`](Self::for_each), but calls `visit` under one shard's read lock at a time,
     /// and so clones nothing. For the engine's own short loops, which run no user code.
-    pub(super) fn for_each_locked(&self, mut visit: impl FnMut(&Arc<T>)) {
+    pub(crate) fn for_each_locked(&self, mut visit: impl FnMut(&Arc<T>)) {
         for shard in &self.shards {
             shard.read().unwrap().values().for_each(&mut visit);
         }

@@ -10,8 +10,8 @@
 // Grade it:  cargo run -- check 17   (or `watch 17`)
 // Stuck?     cargo run -- hint 17
 //
-// Revision: 2
-// As handed out: 2fd7ea3d0f6db9bb
+// Revision: 3
+// As handed out: 52c922f393e3c186
 
 //! Noticing peers that have gone quiet (chapter 17).
 //!
@@ -56,15 +56,6 @@ pub(crate) enum Wait {
     Reset,
 }
 
-/// When things last happened to a session, in ticks.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Stamps {
-    /// The current wait began. Each frame begins the wait for the next.
-    pub since: u32,
-    /// The peer took some bytes.
-    pub taken: u32,
-}
-
 /// How many ticks a session waits. Each may be [`NEVER`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Timeouts {
@@ -72,6 +63,10 @@ pub(crate) struct Timeouts {
     pub idle: u32,
     pub drain: u32,
     pub fin: u32,
+    /// Without output, before it pings.
+    pub ping: u32,
+    /// Without input, before it pings for the sake of the answer.
+    pub probe: u32,
 }
 
 /// The ticks after which `timeout` has passed, wherever in a tick it began: the whole ticks that
@@ -81,13 +76,12 @@ pub(crate) fn ticks(timeout: Duration) -> u32 {
 }
 
 impl Timeouts {
-    /// The tick from which `wait` has lasted too long. Overflow means never.
+    /// The tick from which a `wait` that began at `since` has lasted too long. Overflow means never.
     ///
-    /// A handshake, a frame and a FIN are due `handshake`, `idle` and `fin` after the wait began, and
-    /// the wait after a reset lasts `RESET_TICKS`. A peer that takes bytes is alive, so the waits for
-    /// space (`idle`) and for the drain (`drain`) start again whenever it does.
+    /// A handshake has `handshake` ticks, a frame and space have `idle`, the last bytes have `drain`,
+    /// the peer's FIN has `fin`, and the wait after a reset has `RESET_TICKS`.
     #[inline]
-    pub fn deadline(&self, wait: Wait, stamps: Stamps) -> u32 {
+    pub fn deadline(&self, wait: Wait, since: u32) -> u32 {
         todo!("step 1: deadline")
     }
 }
@@ -106,25 +100,21 @@ impl Default for Alarm {
 /// Alarms and `earliest` are SeqCst. `set` writes one and then the other while a sweep goes through
 /// them the other way round, and at least one of the two must see the other's write.
 pub(crate) struct Heartbeat {
-    now: AtomicU32,
+    /// A plain counter, and `std`'s, since every turn reads it.
+    now: std::sync::atomic::AtomicU32,
     /// Until this tick there is nothing to sweep for, so an idle server touches no session.
     earliest: AtomicU32,
 }
 
 impl Heartbeat {
     pub fn new() -> Self {
-        Self { now: AtomicU32::new(0), earliest: AtomicU32::new(NEVER) }
+        Self { now: 0.into(), earliest: AtomicU32::new(NEVER) }
     }
 
-    /// The current tick. It is a plain counter.
+    /// The current tick.
     #[inline]
     pub fn now(&self) -> u32 {
         self.now.load(Relaxed)
-    }
-
-    /// Stamps for a session that starts now.
-    pub fn stamps(&self) -> Stamps {
-        Stamps { since: self.now(), taken: self.now() }
     }
 
     /// Makes `alarm` ring at tick `at`, or at the next tick if that has passed.
