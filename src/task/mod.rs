@@ -57,6 +57,8 @@ mod connection;
 #[cfg(test)]
 mod executor_tests;
 #[cfg(test)]
+mod lives_tests;
+#[cfg(test)]
 mod monitor_tests;
 #[cfg(test)]
 mod spawn_tests;

@@ -7,7 +7,6 @@ mod broadcast_tests;
 mod connector_tests;
 mod control_tests;
 mod ending_tests;
-mod lives_tests;
 mod order_tests;
 mod pressure_tests;
 mod promise_tests;
