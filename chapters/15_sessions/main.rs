@@ -1,10 +1,9 @@
-//! Checkpoint 15: reads against frames, a listener with no descriptors, and sessions that never end.
+//! Checkpoint 15: reads against frames, and sessions that never end.
 
 #[path = "../checkpoint.rs"]
 mod checkpoint;
 mod cycles;
 mod reads;
-mod shortage;
 
 use std::io;
 use std::time::Duration;
@@ -20,9 +19,6 @@ fn main() -> io::Result<()> {
 
     heading("Messages that reach the handler whole and alone");
     reads::compare(checkpoint.size(10_000, 200), checkpoint.size(100, 4))?;
-
-    heading("A client arrives, and there is no descriptor for 200 ms");
-    shortage::compare()?;
 
     let clients = checkpoint.size(100, 10);
     heading(&format!("{clients} clients come and go, and each session refers to itself"));

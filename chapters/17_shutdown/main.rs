@@ -1,8 +1,10 @@
-//! Checkpoint 17: silent clients are reclaimed, a close loses nothing, and a service stops.
+//! Checkpoint 17: silent clients are reclaimed, a close loses nothing, a service stops, and
+//! a listener runs out of descriptors.
 
 #[path = "../checkpoint.rs"]
 mod checkpoint;
 mod closing;
+mod shortage;
 
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpStream};
@@ -33,7 +35,10 @@ fn main() -> io::Result<()> {
     let clients = checkpoint.size(100, 10);
     heading(&format!("A stop, just after {clients} clients have sent a line"));
     stop(clients, 0, Duration::from_secs(5))?;
-    stop(clients, 1, Duration::from_secs(1))
+    stop(clients, 1, Duration::from_secs(1))?;
+
+    heading("A client arrives, and there is no descriptor for 200 ms");
+    shortage::compare()
 }
 
 /// Reports why its session closed, and how long it had lasted.

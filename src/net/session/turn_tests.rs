@@ -39,7 +39,9 @@ fn a_socket_is_read_until_it_is_empty_and_no_further() {
         client.send(pattern(0, 5000));
         client.half_close();
         assert!(client.recv() == pattern(0, 5000));
+        let answered = sim::now();
         assert_eq!(client.rest(), [""; 0]);
+        assert!(sim::now() < answered + SECOND, "the end of the stream was left to an alarm");
     });
 }
 

@@ -9,9 +9,10 @@ use std::{env, thread};
 use strandline::net::{Handler, NetworkService, Raw, Session};
 use strandline::sys::{self, Listener, Poller};
 
-use crate::HANG;
 use crate::checkpoint::{commas, time};
 
+/// Whatever takes this long is not going to happen.
+const HANG: Duration = Duration::from_secs(10);
 const SHORTAGE: Duration = Duration::from_millis(200);
 /// How long a client waits for a loop that may have forgotten it.
 const PATIENCE: Duration = Duration::from_secs(1);
