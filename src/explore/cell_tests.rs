@@ -70,14 +70,12 @@ fn two_seq_cst_fences_order_no_cell_where_the_chain_between_them_is_broken() {
 
 #[test]
 fn a_count_of_owners_must_order_the_drop_after_the_others_uses() {
+    /// Out of the explorer's sight, as a raw pointer would be.
+    type Unseen = std::sync::Mutex<Option<Box<UnsafeCell<u32>>>>;
     let verdict = |order: Ordering| {
         races(move || {
-            // Out of the explorer's sight, as a raw pointer would be.
             let slot = Arc::new(std::sync::Mutex::new(Some(Box::<UnsafeCell<u32>>::default())));
-            let owner = move |(slot, gone): (
-                Arc<std::sync::Mutex<Option<Box<UnsafeCell<u32>>>>>,
-                Arc<AtomicU32>,
-            )| {
+            let owner = move |(slot, gone): (Arc<Unseen>, Arc<AtomicU32>)| {
                 slot.lock().unwrap().as_ref().unwrap().with(drop);
                 if gone.fetch_add(1, order) == 1 {
                     let last = slot.lock().unwrap().take();
