@@ -54,7 +54,8 @@ pub(super) struct Walk {
 impl Walk {
     pub fn new(seed: u64, run: usize) -> Self {
         // Some bugs need many switches, and others need one thread to get far ahead.
-        Self { dice: Dice::new(seed, run), odds: 1 << (run % 6), preemptions: usize::MAX }
+        let odds = [1, 2, 1, 4, 1, 8, 1, 16, 1, 32][run % 10];
+        Self { dice: Dice::new(seed, run), odds, preemptions: usize::MAX }
     }
 
     /// One that spreads at most `preemptions` over a run of about `length` decisions.
