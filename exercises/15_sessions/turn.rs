@@ -12,7 +12,7 @@
 // Stuck?     cargo run -- hint 15
 //
 // Revision: 3
-// As handed out: 26fb34b8c1ebf8d4
+// As handed out: e6be41794da9e70e
 
 //! One turn of a session: do what the machine says, and tell it what came of that (chapter 15).
 //!
@@ -33,11 +33,6 @@ impl Turn<'_> {
     // `send_fin` and `check`.
     pub fn obey(&mut self) -> Action {
         todo!("step 4: obey")
-    }
-
-    fn read(&mut self, is_wanted: bool) {
-        let result = self.core.socket.read(self.input.room());
-        self.report_read(result, is_wanted);
     }
 
     /// Tells the machine what a read has come to.

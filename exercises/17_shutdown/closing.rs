@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 17
 //
 // Revision: 3
-// As handed out: 2f133efadc5b69ae
+// As handed out: 2ee7adc6eee82de3
 
 //! The rules by which a session ends (chapter 17).
 //!
@@ -48,13 +48,14 @@ impl Machine {
         let has_no_input = self.input > Input::Ending;
         let takes_no_input = self.phase == Phase::Finishing || self.called == Called::Stopping;
         let is_streaming = self.wants_drain && self.output == Output::Open;
+        let is_asked_to_end = self.has_input_ended() || self.stop != Stop::NotAsked;
         if has_no_input && self.output != Output::Open
             || takes_no_input && self.has_failed()
             || self.phase == Phase::Finishing && self.is_settled() && !is_streaming
         {
             self.close(self.reason);
-        } else if self.phase == Phase::Handshake && self.stop != Stop::NotAsked {
-            self.close(CloseReason::Stopped);
+        } else if self.phase == Phase::Handshake && is_asked_to_end && !self.has_input {
+            self.close(CloseReason::NoHandshake);
         } else if self.stop >= Stop::Goodbye && self.has_answered() {
             if self.called == Called::Open {
                 self.called = Called::Stopping;

@@ -17,12 +17,25 @@ pub enum BadHead {
 
 /// A whole head. It is kept as text and searched on demand, so that a thousand tiny fields take no
 /// more memory than they did on the wire.
-#[derive(Clone)]
 pub struct Head(String);
 
 impl Head {
     pub fn first_line(&self) -> &str {
         self.0.lines().next().unwrap_or_default()
+    }
+
+    /// One of the three words of a request's first line.
+    pub fn word(&self, index: usize) -> &str {
+        self.first_line().split_ascii_whitespace().nth(index).unwrap_or_default()
+    }
+
+    /// Whether a request is of that version, or of a later 1.x.
+    pub fn is_http_1_1(&self) -> bool {
+        self.word(2) >= "HTTP/1.1"
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
     }
 
     /// Each field's name and value.
@@ -33,7 +46,10 @@ impl Head {
 
     /// The value of each field called `name`, in any letter case.
     pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.fields().filter(|field| field.0.eq_ignore_ascii_case(name)).map(|field| field.1)
+        self.0.split('\n').skip(1).filter_map(move |line| {
+            let (start, rest) = line.split_at_checked(name.len())?;
+            rest.strip_prefix(':').filter(|_| start.eq_ignore_ascii_case(name)).map(str::trim_ascii)
+        })
     }
 
     /// The value of a field that must be there exactly once.
@@ -83,11 +99,16 @@ impl HeadReader {
             self.received += piece.len();
             taken += piece.len();
             if piece.ends_with(b"\n") && self.end_line(is_first_line)? {
-                let text = String::from_utf8_lossy(&mem::take(&mut self.bytes)).into_owned();
+                let text = String::from_utf8_lossy(&mem::take(self).bytes).into_owned();
                 return Ok(Some((Head(text), taken)));
             }
         }
         Ok(None)
+    }
+
+    /// Whether a head has begun.
+    pub fn has_begun(&self) -> bool {
+        !self.bytes.is_empty()
     }
 
     /// The memory that it holds.
@@ -107,6 +128,10 @@ impl HeadReader {
             (_, "") => return Ok(true),
             // A proxy in front might take a lone CR for a line's end, and so see other fields.
             _ if line.contains('\r') => false,
+            // Somebody who types a request into `nc` leaves out the version, and all that follows.
+            (0, _) if line.starts_with("GET ") && line.split_ascii_whitespace().count() == 2 => {
+                return Ok(true);
+            }
             (0, _) => is_first_line(line),
             _ => line.split_once(':').is_some_and(|(name, _)| is_token(name)),
         };

@@ -1,16 +1,24 @@
-//! The little HTTP/1.1 that `/metrics` and the WebSocket handshake share (chapter 21).
+//! HTTP/1.1's messages, as RFC 9110 and RFC 9112 have them (chapter 21).
 //!
-//! A connection carries one request, with no body, and one response. Nothing here touches a socket.
+//! Nothing here touches a socket.
 
 mod head;
-mod request;
-#[cfg(test)]
-mod request_tests;
+
 mod response;
+
+mod body;
+
+mod request;
+
+mod reader;
+
+#[cfg(test)]
+mod reader_tests;
 #[cfg(test)]
 mod response_tests;
 
-pub(crate) use head::{Head, HeadReader, field_line};
+pub(crate) use head::{Head, HeadReader, field_line, is_token};
+pub(crate) use reader::{Progress, RequestReader};
 pub use request::Request;
-pub(crate) use request::RequestReader;
+pub(crate) use request::percent_decode;
 pub use response::Response;

@@ -1,11 +1,12 @@
-//! An HTTP request: its method, path, query and header fields (chapter 21).
+//! An HTTP request: its method, path, query, header fields and body (chapter 21).
 
+use std::any::Any;
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
-use super::head::{BadHead, Head, HeadReader, is_token};
-use super::response::Response;
+use super::head::Head;
 
-/// The HTTP request with which a client asked for a WebSocket.
+/// An HTTP request, for a route or for a WebSocket. A clone is another handle to the same one.
 ///
 /// All of it is the client's own word, and bytes that are not UTF-8 have become U+FFFD.
 ///
@@ -18,12 +19,27 @@ use super::response::Response;
 /// }
 /// ```
 #[derive(Clone)]
-pub struct Request(pub(crate) Head);
+pub struct Request(Arc<Parts>);
+
+struct Parts {
+    head: Head,
+    body: Vec<u8>,
+    identity: OnceLock<Box<dyn Any + Send + Sync>>,
+}
 
 impl Request {
+    pub(super) fn new(head: Head, body: Vec<u8>) -> Self {
+        Self(Arc::new(Parts { head, body, identity: OnceLock::new() }))
+    }
+
+    /// The method, such as `GET`.
+    pub fn method(&self) -> &str {
+        self.head().word(0)
+    }
+
     /// The path as it was sent, such as `/chat`, without the query.
     pub fn path(&self) -> &str {
-        let target = self.word(1).split('?').next().unwrap_or_default();
+        let target = self.head().word(1).split('?').next().unwrap_or_default();
         match target.split_once("://") {
             // A client that takes us for a proxy sends the whole URL.
             Some((_, rest)) if !target.starts_with('/') => {
@@ -33,46 +49,66 @@ impl Request {
         }
     }
 
+    /// The path with `%20` and its like decoded. Routes are matched against this.
+    pub fn decoded_path(&self) -> String {
+        percent_decode(self.path())
+    }
+
     /// What follows the `?`, as it was sent. It is empty if there is none.
     pub fn query_string(&self) -> &str {
-        self.word(1).split_once('?').map_or("", |(_, query)| query)
+        self.head().word(1).split_once('?').map_or("", |(_, query)| query)
     }
 
     /// The first value of `name` in the query, with `%20` and `+` decoded as a browser encodes them.
     pub fn query(&self, name: &str) -> Option<String> {
-        let pairs = self.query_string().split('&');
-        let mut pairs = pairs.map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-        pairs.find(|(key, _)| form_decode(key) == name).map(|(_, value)| form_decode(value))
+        form_value(self.query_string(), name)
     }
 
     /// The value of the first header called `name`, in any letter case.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.0.values(name).next()
+        self.head().values(name).next()
     }
 
     /// Each header's name and value, in the order in which they came.
     pub fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.fields()
+        self.head().fields()
     }
 
-    pub(crate) fn method(&self) -> &str {
-        self.word(0)
+    /// The value of the cookie called `name`, as it was sent.
+    pub fn cookie(&self, name: &str) -> Option<&str> {
+        let cookies = self.head().values("Cookie").flat_map(|line| line.split(';'));
+        cookies
+            .filter_map(|cookie| cookie.trim_ascii().strip_prefix(name)?.strip_prefix('='))
+            .next()
     }
 
-    pub(crate) fn version(&self) -> &str {
-        self.word(2)
+    /// The whole body, which is empty if there is none.
+    pub fn body(&self) -> &[u8] {
+        &self.0.body
     }
 
-    /// Refuses the methods that ask for anything but to read.
-    pub(crate) fn require_get_or_head(&self) -> Result<(), Response> {
-        match self.method() {
-            "GET" | "HEAD" => Ok(()),
-            _ => Err(Response::text(405, "Use GET or HEAD.").header("Allow", "GET, HEAD")),
-        }
+    /// Like [`query`](Self::query), for a field of an HTML form that was posted as the body.
+    pub fn form(&self, name: &str) -> Option<String> {
+        form_value(&String::from_utf8_lossy(self.body()), name)
     }
 
-    fn word(&self, index: usize) -> &str {
-        self.0.first_line().split_ascii_whitespace().nth(index).unwrap_or_default()
+    /// What [`authorize`](crate::web::WebSocket::authorize) has accepted this request with, if that
+    /// is a `T`.
+    pub fn identity<T: Any>(&self) -> Option<&T> {
+        self.0.identity.get()?.downcast_ref()
+    }
+
+    pub(crate) fn set_identity(&self, identity: impl Any + Send + Sync) {
+        self.0.identity.get_or_init(|| Box::new(identity));
+    }
+
+    pub(crate) fn head(&self) -> &Head {
+        &self.0.head
+    }
+
+    /// Whether somebody else keeps it too.
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
     }
 }
 
@@ -83,38 +119,14 @@ impl fmt::Debug for Request {
     }
 }
 
-/// Gathers a request from as many reads as it takes.
-#[derive(Default)]
-pub struct RequestReader(HeadReader);
-
-impl RequestReader {
-    /// Takes the next bytes. Once the request is whole, returns it and how many of `input` it took.
-    /// The error is the answer that the client is owed.
-    pub fn read(&mut self, input: &[u8]) -> Result<Option<(Request, usize)>, Response> {
-        match self.0.read(input, is_request_line) {
-            Ok(head) => Ok(head.map(|(head, taken)| (Request(head), taken))),
-            Err(BadHead::TooLong) => Err(Response::text(431, "A request may have 16 KiB at most.")),
-            Err(BadHead::Malformed) => Err(Response::text(400, "That is not an HTTP/1.1 request.")),
-        }
-    }
-
-    /// The memory that it holds.
-    pub fn buffered(&self) -> usize {
-        self.0.buffered()
-    }
-}
-
-fn is_request_line(line: &str) -> bool {
-    match line.split_ascii_whitespace().take(4).collect::<Vec<_>>()[..] {
-        [method, _, "HTTP/1.1" | "HTTP/1.0"] => is_token(method),
-        // Somebody who types a request into `nc` leaves the version out.
-        ["GET", _] => true,
-        _ => false,
-    }
+fn form_value(form: &str, name: &str) -> Option<String> {
+    let decode = |text: &str| percent_decode(&text.replace('+', " "));
+    let mut pairs = form.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+    pairs.find(|(key, _)| decode(key) == name).map(|(_, value)| decode(value))
 }
 
 /// A `%` that two hexadecimal digits do not follow stands for itself.
-fn form_decode(text: &str) -> String {
+pub fn percent_decode(text: &str) -> String {
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     let (mut rest, mut bytes) = (text.as_bytes(), Vec::new());
     while let [byte, tail @ ..] = rest {
@@ -125,7 +137,7 @@ fn form_decode(text: &str) -> String {
             bytes.push((high * 16 + low) as u8);
             rest = tail;
         } else {
-            bytes.push(if *byte == b'+' { b' ' } else { *byte });
+            bytes.push(*byte);
         }
     }
     String::from_utf8_lossy(&bytes).into_owned()

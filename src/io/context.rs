@@ -173,13 +173,13 @@ impl IoContext {
         self.lock().sources.insert(source)
     }
 
-    /// Sends a token's later events to `source`, and returns the one that had them.
+    /// Sends the later events of a token's `slot` to `source`, and returns the one that had them.
     pub(crate) fn replace_source(
         &self,
-        token: u64,
+        slot: u32,
         source: Arc<dyn Source>,
     ) -> Option<Arc<dyn Source>> {
-        self.lock().sources.get(token).map(|slot| mem::replace(slot, source))
+        self.lock().sources.get_at(slot).map(|old| mem::replace(old, source))
     }
 
     pub(crate) fn remove_source(&self, token: u64) -> Option<Arc<dyn Source>> {

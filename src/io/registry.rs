@@ -45,6 +45,10 @@ impl Registry {
         self.sources[slot].as_mut().filter(|_| is_current)
     }
 
+    pub fn get_at(&mut self, slot: u32) -> Option<&mut Arc<dyn Source>> {
+        self.sources.get_mut(slot as usize)?.as_mut()
+    }
+
     pub fn remove(&mut self, token: u64) -> Option<Arc<dyn Source>> {
         self.get(token)?;
         self.remove_at(slot_of(token))

@@ -218,7 +218,7 @@ impl RunLoop {
             }
         }
         // A timer that came due during the sleep is found by the next poll, which does not sleep.
-        while let Some((_, job)) = state.timers.pop_due(now.into()) {
+        while let Some((_, job)) = state.timers.pop_due(now) {
             state.push(Work::Job(job));
         }
         // The work that waits gets at least as many turns as the events that go ahead of it.

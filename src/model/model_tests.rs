@@ -48,8 +48,7 @@ fn a_right_subject_passes_though_some_scenarios_end_with_calls_waiting() {
 
 #[test]
 fn a_lost_wake_up_is_shrunk_to_two_waiters_and_two_pushes() {
-    let test =
-        waiting_stack(|stack, len| (len == 1).then(|| stack.filled.notify_one()).unwrap_or(()));
+    let test = waiting_stack(|stack, len| _ = (len == 1).then(|| stack.filled.notify_one()));
     let text = test.draw(0, 200).run().unwrap_err().to_string();
     assert!(text.contains("pop() never returned, where the model returns 1"), "{text}");
     assert_eq!(

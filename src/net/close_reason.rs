@@ -37,11 +37,19 @@ pub enum CloseReason {
     Aborted,
     /// The transport's handshake ended, failed or took too long. No handler was called.
     NoHandshake,
+    /// The connection carried HTTP requests, and never became a WebSocket. No handler was called.
+    Served,
+    /// The peer's address had too many connections. No handler was called.
+    AddressLimit,
+    /// The connection was handed to the session that it came to resume. No handler was called.
+    Resumed,
+    /// A resumable session's peer did not come back in time, or no longer knew the session.
+    Lost,
 }
 
 impl CloseReason {
     /// One of each.
-    pub(super) const ALL: [Self; 12] = [
+    pub(super) const ALL: [Self; 16] = [
         Self::PeerClosed,
         Self::Truncated,
         Self::Closed,
@@ -54,6 +62,10 @@ impl CloseReason {
         Self::Io(io::ErrorKind::Other),
         Self::Aborted,
         Self::NoHandshake,
+        Self::Served,
+        Self::AddressLimit,
+        Self::Resumed,
+        Self::Lost,
     ];
 
     pub(super) fn label(self) -> &'static str {
@@ -70,6 +82,10 @@ impl CloseReason {
             Self::Io(_) => "io_error",
             Self::Aborted => "aborted",
             Self::NoHandshake => "no_handshake",
+            Self::Served => "served",
+            Self::AddressLimit => "address_limit",
+            Self::Resumed => "resumed",
+            Self::Lost => "lost",
         }
     }
 }

@@ -50,3 +50,6 @@ pub use room::Room;
 pub use service::{NetworkService, ServiceBuilder, StopHandle, Topology, raise_open_file_limit};
 pub use session::{Handler, Hold, Reply, Session, SessionGone, SessionHandle, SessionOptions};
 pub use transport::{Transport, TransportIo};
+
+pub(crate) use session::{Line, Nobody};
+pub(crate) use transport::Moment;

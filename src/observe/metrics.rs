@@ -9,6 +9,16 @@ use std::fmt;
 use super::{Counter, Gauge, Histogram, prometheus};
 use crate::sync::{Arc, Mutex, Weak};
 
+impl Gauge {
+    /// Makes the level `level`. It takes a lock, so in a hot path prefer [`add`](Self::add).
+    pub fn set(&self, level: i64) {
+        // Two that both read the old level would both add their difference.
+        static SETTING: Mutex<()> = Mutex::new(());
+        let _alone = SETTING.lock().unwrap();
+        self.add(level.wrapping_sub(self.get()));
+    }
+}
+
 /// A set of named series that can be printed for Prometheus. Clones share it.
 ///
 /// Ask for a series once and keep the handle: asking takes a lock, and updating does not. Asking

@@ -53,6 +53,7 @@ pub(crate) use metrics::Collector;
 pub use metrics::Metrics;
 pub use quantiles::ParseSnapshotError;
 pub use record::Level;
+pub(crate) use record::date;
 pub use snapshot::HistogramSnapshot;
 
 #[doc(inline)]

@@ -160,7 +160,7 @@ fn append_utc(lines: &mut String, time: Duration) {
 }
 
 /// The year, month and day that is `days` after 1 January 1970.
-fn date(days: u64) -> (u64, u64, u64) {
+pub(crate) fn date(days: u64) -> (u64, u64, u64) {
     let leap_days_to = |year: u64| year / 4 - year / 100 + year / 400;
     let start_of = |year: u64| (year - 1970) * 365 + leap_days_to(year - 1) - leap_days_to(1969);
 

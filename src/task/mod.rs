@@ -54,6 +54,8 @@ mod durable;
 
 mod connection;
 
+mod routes;
+
 #[cfg(test)]
 mod executor_tests;
 #[cfg(test)]

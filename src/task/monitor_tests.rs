@@ -119,7 +119,6 @@ fn generated_polls_and_drops_agree_with_a_plain_line() {
 #[test]
 fn the_destructor_of_an_earlier_waker_may_use_the_monitor() {
     struct Holds(#[expect(dead_code)] std::sync::Mutex<OnDrop>);
-    #[expect(clippy::manual_noop_waker, reason = "it is here for its destructor")]
     impl Wake for Holds {
         fn wake(self: Arc<Self>) {}
     }

@@ -10,6 +10,7 @@ pub const NO_CODE: u16 = 1005;
 pub const INVALID_TEXT: u16 = 1007;
 pub const TOO_BIG: u16 = 1009;
 pub const INTERNAL_ERROR: u16 = 1011;
+pub const TRY_LATER: u16 = 1013;
 
 /// A control frame holds 125 bytes, and the code takes two.
 const MAX_REASON: usize = 123;

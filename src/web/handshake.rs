@@ -2,22 +2,23 @@
 //!
 //! Both ends are functions from a head to a verdict, and touch no socket.
 
-use std::collections::BTreeMap;
-
 use super::role::unpredictable;
+use super::routes::{Answered, Routes};
 use super::{base64, sha1::sha1};
 use crate::http::{Head, Request, Response, field_line};
+use crate::io::IoContext;
 use crate::sync::Arc;
 
-/// The application's own say on a request.
-pub type RequestCheck = Arc<dyn Fn(&Request) -> Result<(), Response> + Send + Sync>;
+/// The application's own say on a request: the 101 that it is given, or a refusal.
+pub type RequestCheck = Arc<dyn Fn(&Request, Response, &IoContext) -> Answered + Send + Sync>;
 
 /// What a server accepts and serves.
 #[derive(Clone, Default)]
 pub struct ServerRules {
-    pub origins: Vec<String>,
-    pub pages: BTreeMap<String, Response>,
+    pub routes: Routes,
     pub check: Option<RequestCheck>,
+    /// The port is for routes alone.
+    pub refuses_upgrades: bool,
 }
 
 /// What a client asks for.
@@ -33,69 +34,57 @@ pub struct ClientRequest {
 pub type Agreed = Option<u8>;
 
 impl ServerRules {
-    /// The `101` that accepts `request`, or else the page or the refusal that ends the connection.
+    /// The `101` that accepts `request`, or else what a route or a refusal answers.
     pub fn answer(
         &self,
         request: &Request,
         protocols: &[String],
-    ) -> Result<(String, Agreed), Response> {
-        request.require_get_or_head()?;
-        if !request.0.lists("Upgrade", "websocket") {
-            return Err(self.page(request.path()));
+        is_on_loopback: bool,
+        context: &IoContext,
+    ) -> Answered {
+        if is_on_loopback && !self.routes.origins.allow_host(request) {
+            let advice = "This server does not go by that name. Behind a proxy, allow its origin.";
+            return Answered::Now(Response::text(403, advice));
         }
+        if self.refuses_upgrades || !request.head().lists("Upgrade", "websocket") {
+            return match self.routes.is_empty() && !self.refuses_upgrades {
+                true => Answered::Now(upgrade_required("This address is for WebSockets.")),
+                false => self.routes.answer(request, context),
+            };
+        }
+        match (self.accept(request, protocols), &self.check) {
+            (Ok(acceptance), Some(check)) => check(request, acceptance, context),
+            (Ok(response) | Err(response), _) => Answered::Now(response),
+        }
+    }
+
+    fn accept(&self, request: &Request, protocols: &[String]) -> Result<Response, Response> {
         let key = well_formed_key(request)?;
-        if !self.allows_origin(request) {
+        if !self.routes.origins.allow_page(request) {
             return Err(Response::text(403, "A page from that origin may not connect here."));
         }
-        if let Some(check) = &self.check {
-            check(request)?;
-        }
-
-        let is_offered =
-            |ours: &String| request.0.items("Sec-WebSocket-Protocol").any(|p| p == ours);
-        let chosen = protocols.iter().position(is_offered);
-        let answer = format!(
-            "HTTP/1.1 101 Switching Protocols\r\n\
-             Upgrade: websocket\r\n\
-             Connection: Upgrade\r\n\
-             Sec-WebSocket-Accept: {}\r\n\
-             {}\r\n",
+        let chosen = choose_protocol(request, protocols).map(usize::from);
+        Ok(Response::switching(format!(
+            "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: {}\r\n{}",
             accept_value(key),
             protocol_line(chosen.map_or(&[], |index| &protocols[index..=index])),
-        );
-        Ok((answer, chosen.map(|index| index as u8)))
+        )))
     }
+}
 
-    fn page(&self, path: &str) -> Response {
-        match self.pages.get(path) {
-            Some(page) => page.clone(),
-            None if self.pages.is_empty() => upgrade_required("This address is for WebSockets."),
-            None => Response::text(404, "There is no such page."),
-        }
-    }
-
-    // ANCHOR: origin
-    fn allows_origin(&self, request: &Request) -> bool {
-        // Only a browser is bound to send an origin, and only a browser can be made to connect by
-        // somebody else's page.
-        request.0.values("Origin").all(|origin| {
-            let is_listed = |allowed: &String| allowed == "*" || is_same_origin(allowed, origin);
-            is_origin_of(origin, request.header("Host").unwrap_or_default())
-                || self.origins.iter().any(is_listed)
-        })
-    }
-    // ANCHOR_END: origin
+/// The first of a server's `protocols` that `request` offers.
+pub fn choose_protocol(request: &Request, protocols: &[String]) -> Agreed {
+    let is_offered =
+        |ours: &String| request.head().items("Sec-WebSocket-Protocol").any(|p| p == ours);
+    protocols.iter().position(is_offered).map(|index| index as u8)
 }
 
 /// The request's key, if the request has all that RFC 6455 demands.
 fn well_formed_key(request: &Request) -> Result<&str, Response> {
     let (head, lacks) =
-        (&request.0, |what| Response::text(400, &format!("A WebSocket needs {what}.")));
-    if request.method() != "GET" || request.version() != "HTTP/1.1" {
+        (request.head(), |what| Response::text(400, &format!("A WebSocket needs {what}.")));
+    if request.method() != "GET" || !head.is_http_1_1() {
         return Err(lacks("a GET in HTTP/1.1"));
-    }
-    if head.only("Host").is_none() {
-        return Err(lacks("one Host header"));
     }
     if !head.lists("Connection", "upgrade") {
         return Err(lacks("the header Connection: Upgrade"));
@@ -110,21 +99,6 @@ fn well_formed_key(request: &Request) -> Result<&str, Response> {
 fn upgrade_required(message: &str) -> Response {
     let response = Response::text(426, message).header("Upgrade", "websocket");
     response.header("Sec-WebSocket-Version", "13").header("Connection", "Upgrade")
-}
-
-/// Whether `origin` names `host`, under either scheme: a proxy in front may have removed TLS.
-fn is_origin_of(origin: &str, host: &str) -> bool {
-    ["http", "https"].iter().any(|scheme| is_same_origin(origin, &format!("{scheme}://{host}")))
-}
-
-/// Letter case, a last `/` and the scheme's usual port make no difference.
-fn is_same_origin(one: &str, other: &str) -> bool {
-    let normal = |origin: &str| {
-        let origin = origin.trim().trim_end_matches('/').to_ascii_lowercase();
-        let usual_port = if origin.starts_with("https:") { ":443" } else { ":80" };
-        origin.strip_suffix(usual_port).unwrap_or(&origin).to_owned()
-    };
-    normal(one) == normal(other)
 }
 
 impl ClientRequest {

@@ -1,4 +1,4 @@
-//! WebSocket, for servers and clients (chapter 21).
+//! WebSocket for servers and clients, and HTTP [routes](Routes) (chapter 21).
 //!
 //! [`WebSocket`] is a codec that brings its own transport. Give it to a listener or a connector, and
 //! each message is a frame to an ordinary [`Handler`](crate::net::Handler):
@@ -39,18 +39,33 @@ mod handshake;
 #[cfg(test)]
 mod handshake_tests;
 mod message;
+mod origin;
 mod receiver;
 #[cfg(test)]
 mod receiver_tests;
 mod record;
 mod role;
+mod routes;
 mod sha1;
 mod utf8;
 
 // The protocol, joined to the engine.
+mod exchange;
+mod opening;
+mod resume;
+mod resumption;
+mod serve;
 mod session;
+mod state;
 mod transport;
 mod websocket;
+
+#[cfg(test)]
+mod metrics_tests;
+#[cfg(test)]
+mod resume_tests;
+#[cfg(test)]
+mod routes_tests;
 #[cfg(test)]
 mod websocket_tests;
 
@@ -61,5 +76,8 @@ pub use crate::http::{Request, Response};
 pub use close::Close;
 pub use frame::apply_mask;
 pub use message::Message;
+pub use resume::control::random_token;
+pub(crate) use routes::Answered;
+pub use routes::Routes;
 pub use session::WebSession;
 pub use websocket::WebSocket;

@@ -1,7 +1,7 @@
 //! What a handler can ask of a WebSocket session, beyond what any session offers (chapter 21).
 
 use super::close::{Close, may_be_sent};
-use super::transport::WebSocketTransport;
+use super::state::WebSocketTransport;
 use crate::http::Request;
 use crate::net::Session;
 
@@ -27,7 +27,8 @@ use crate::net::Session;
 /// ```
 pub trait WebSession {
     /// The request that a server has accepted. It is there only during
-    /// [`on_open`](crate::net::Handler::on_open), so that an idle session does not keep it.
+    /// [`on_open`](crate::net::Handler::on_open), so that an idle session does not keep it. A task
+    /// has it throughout.
     fn request(&self) -> Option<&Request>;
 
     /// The subprotocol that both ends have agreed on, if any.
@@ -47,7 +48,7 @@ pub trait WebSession {
 
 impl WebSession for Session<'_> {
     fn request(&self) -> Option<&Request> {
-        self.transport::<WebSocketTransport>()?.request()
+        self.transport::<WebSocketTransport>()?.request.as_ref()
     }
 
     fn protocol(&self) -> Option<&str> {

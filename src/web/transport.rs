@@ -4,125 +4,29 @@
 //! output. So there is at most one, and nothing follows it.
 
 use std::io::{self, ErrorKind};
+use std::mem;
 
 use super::close::{self, Close};
 use super::frame::Opcode;
-use super::handshake::{Agreed, ClientRequest, ServerRules, check_answer};
 use super::receiver::{Event, Receiver, take_whole_messages};
+use super::resume::control;
 use super::role::Role;
-use crate::http::{HeadReader, Request, RequestReader, Response};
-use crate::net::{CloseReason, Transport, TransportIo};
-use crate::sync::Arc;
-
-/// What all the sessions of one [`WebSocket`](super::WebSocket) share.
-#[derive(Clone)]
-pub struct Options {
-    pub role: Role,
-    pub max_message: u32,
-    pub protocols: Vec<String>,
-    pub rules: ServerRules,
-    pub request: ClientRequest,
-}
-
-/// Every idle session pays for these fields, so what it does not need is boxed.
-pub struct WebSocketTransport {
-    options: Arc<Options>,
-    handshake: Option<Box<Handshake>>,
-    protocol: Agreed,
-    /// There only while a read has ended in the middle of a frame or of a message.
-    receiver: Option<Box<Receiver>>,
-    closing: Option<Box<Closing>>,
-}
-
-enum Handshake {
-    AwaitingRequest(RequestReader),
-    AwaitingAnswer {
-        reader: HeadReader,
-        key: String,
-    },
-    /// The request is kept until the handler's `on_open` has seen it.
-    Accepted(Request),
-    /// The request has had a page or a refusal for its answer.
-    Answered,
-}
-
-/// The two close frames.
-#[derive(Default)]
-struct Closing {
-    ours: Option<Close>,
-    theirs: Option<Close>,
-}
+use super::state::{Handshake, WebSocketTransport};
+use crate::net::{CloseReason, Moment, Transport, TransportIo};
 
 impl WebSocketTransport {
-    pub fn new(options: Arc<Options>) -> Self {
-        let handshake = Some(Box::new(Handshake::AwaitingRequest(RequestReader::default())));
-        Self { options, handshake, protocol: None, receiver: None, closing: None }
-    }
-
-    pub fn request(&self) -> Option<&Request> {
-        match self.handshake.as_deref()? {
-            Handshake::Accepted(request) => Some(request),
-            _ => None,
+    /// Makes records of the frames in `bytes`. Whole messages stay where they lie.
+    #[inline(always)]
+    fn decode(&mut self, bytes: &mut [u8], limit: u32, io: &mut TransportIo) -> io::Result<()> {
+        let mut whole = 0;
+        if self.receiver.is_none() && self.options.role == Role::Server {
+            whole = take_whole_messages(bytes, limit);
+            io.deliver_in_place(whole);
         }
-    }
-
-    pub fn protocol(&self) -> Option<&str> {
-        Some(&self.options.protocols[usize::from(self.protocol?)])
-    }
-
-    pub fn peer_close(&self) -> Option<&Close> {
-        self.closing.as_ref()?.theirs.as_ref()
-    }
-
-    /// Chooses what our close frame will say, unless that has been chosen.
-    pub fn choose_close(&mut self, close: Close) {
-        self.closing.get_or_insert_default().ours.get_or_insert(close);
-    }
-
-    /// Takes the handshake's next bytes. If they complete it, returns how many belong to it.
-    #[cold]
-    fn shake_hands(&mut self, bytes: &[u8], io: &mut TransportIo) -> io::Result<Option<usize>> {
-        let Options { rules, protocols, .. } = &*self.options;
-        match self.handshake.as_deref_mut() {
-            Some(Handshake::AwaitingRequest(reader)) => {
-                let (request, taken) = match reader.read(bytes) {
-                    Ok(Some(whole)) => whole,
-                    Ok(None) => return Ok(None),
-                    Err(refusal) => {
-                        self.end_with(&refusal, "GET", io);
-                        return Ok(None);
-                    }
-                };
-                match rules.answer(&request, protocols) {
-                    Ok((acceptance, protocol)) => {
-                        io.write(acceptance.as_bytes());
-                        self.protocol = protocol;
-                        self.handshake = Some(Box::new(Handshake::Accepted(request)));
-                        Ok(Some(taken))
-                    }
-                    Err(response) => {
-                        self.end_with(&response, request.method(), io);
-                        Ok(None)
-                    }
-                }
-            }
-            Some(Handshake::AwaitingAnswer { reader, key }) => {
-                let head = reader.read(bytes, |line| line.starts_with("HTTP/1."));
-                let head = head.map_err(|_| invalid("the server's answer is not HTTP"))?;
-                let Some((head, taken)) = head else { return Ok(None) };
-                self.protocol = check_answer(&head, key, protocols).map_err(invalid)?;
-                self.handshake = None;
-                Ok(Some(taken))
-            }
-            _ => Ok(Some(0)),
+        if whole == bytes.len() {
+            return Ok(());
         }
-    }
-
-    /// Ends the connection with `response`, in place of a WebSocket.
-    fn end_with(&mut self, response: &Response, method: &str, io: &mut TransportIo) {
-        io.write(&response.to_bytes(method));
-        io.end_input();
-        self.handshake = Some(Box::new(Handshake::Answered));
+        self.receive_frames(&mut bytes[whole..], whole, limit, io)
     }
 
     // ANCHOR: receive_frames
@@ -132,12 +36,13 @@ impl WebSocketTransport {
         &mut self,
         bytes: &mut [u8],
         whole: usize,
+        limit: u32,
         io: &mut TransportIo,
     ) -> io::Result<()> {
-        let Options { role, max_message, .. } = *self.options;
+        let role = self.options.role;
         let mut fresh = Receiver::new(role);
         let receiver = self.receiver.as_deref_mut().unwrap_or(&mut fresh);
-        let outcome = receiver.receive(bytes, max_message, |event| match event {
+        let outcome = receiver.receive(bytes, limit, |event| match event {
             Event::InPlace(len) => io.deliver_in_place(whole + len),
             Event::Data(bytes) => io.deliver(bytes),
             Event::Ping(payload) => {
@@ -151,20 +56,51 @@ impl WebSocketTransport {
         } else if self.receiver.is_none() {
             self.receiver = Some(Box::new(fresh));
         }
-        match outcome {
-            Ok(None) => {}
-            Ok(Some(close)) => {
-                self.closing.get_or_insert_default().theirs = Some(close);
-                io.end_input();
+        if let Some(close) = outcome.map_err(|violation| self.violated(violation))? {
+            match (&mut self.link, close.code()) {
+                (Some(_), control::MOVING) => {}
+                (Some(link), control::REFUSED) => link.end(CloseReason::Lost),
+                _ => self.closing.get_or_insert_default().theirs = Some(close),
             }
-            Err(violation) => {
-                self.choose_close(Close::new(violation.code, violation.rule));
-                return Err(invalid(violation.to_string()));
-            }
+            io.end_input();
         }
         Ok(())
     }
     // ANCHOR_END: receive_frames
+
+    /// Takes the bytes of a connection that is in its handshake, or that is resumable.
+    #[inline(never)]
+    fn receive_with_care(&mut self, bytes: &mut [u8], io: &mut TransportIo) -> io::Result<()> {
+        if let Some(Handshake::Serving(exchange)) = self.handshake.as_deref_mut() {
+            exchange.receive(bytes);
+            io.is_busy = true;
+            return Ok(());
+        }
+        let Some(taken) = self.read_answer(bytes, io)? else { return Ok(()) };
+        let (bytes, mut limit) = (&mut bytes[taken..], self.options.max_message);
+        let mut records = self.records().map(mem::take);
+        limit = limit.max(if records.is_some() { control::MAX_LEN } else { 0 });
+        let outcome = io.with_buffers(records.as_mut(), None, |io| {
+            let (start, outcome) = (io.input.len(), self.decode(bytes, limit, io));
+            io.copy_out_of(bytes, start);
+            outcome
+        });
+        if let Some((kept, records)) = self.records().zip(records) {
+            *kept = records;
+        }
+        io.is_busy = self.handshake.is_some();
+        self.deliver_messages(io).and(outcome)
+    }
+
+    /// Where a resumable connection gathers its records, until they are whole.
+    fn records(&mut self) -> Option<&mut Vec<u8>> {
+        match self.handshake.as_deref_mut() {
+            Some(Handshake::Greeting { records, .. } | Handshake::Leaving { records }) => {
+                Some(records)
+            }
+            _ => Some(&mut self.link.as_mut()?.records),
+        }
+    }
 
     /// What the handler or a violation has chosen, or else what `reason` comes to.
     fn our_close(&self, reason: CloseReason) -> Close {
@@ -176,6 +112,10 @@ impl WebSocketTransport {
             (CloseReason::Truncated | CloseReason::BadFrame, _) => {
                 Close::new(close::PROTOCOL_ERROR, "the stream was cut short")
             }
+            (CloseReason::AddressLimit, _) => {
+                Close::new(close::TRY_LATER, "Your address has too many connections.")
+            }
+            (CloseReason::NoHandshake, _) => Close::new(close::TRY_LATER, "the greeting was late"),
             _ => Close::new(close::NORMAL, ""),
         })
     }
@@ -183,71 +123,80 @@ impl WebSocketTransport {
 
 impl Transport for WebSocketTransport {
     fn start(&mut self, io: &mut TransportIo) {
-        if self.options.role == Role::Client {
-            let (request, key) = self.options.request.write(&self.options.protocols);
+        if let Some(Handshake::AwaitingAnswer { key, .. }) = self.handshake.as_deref_mut() {
+            let request;
+            (request, *key) = self.options.request.write(&self.options.all_protocols());
             io.write(request.as_bytes());
-            let reader = HeadReader::default();
-            self.handshake = Some(Box::new(Handshake::AwaitingAnswer { reader, key }));
         }
     }
 
-    fn receive(&mut self, mut bytes: &mut [u8], io: &mut TransportIo) -> io::Result<()> {
+    fn receive(&mut self, bytes: &mut [u8], io: &mut TransportIo) -> io::Result<()> {
         if bytes.is_empty() && self.receiver.is_some() {
             return Err(ErrorKind::UnexpectedEof.into());
         }
-        if self.handshake.is_some() {
-            let Some(taken) = self.shake_hands(bytes, io)? else { return Ok(()) };
-            // Frames may follow in the same read, and what is delivered in place must start it.
-            let left = bytes.len() - taken;
-            bytes.copy_within(taken.., 0);
-            bytes = &mut bytes[..left];
+        if self.handshake.is_some() || self.link.is_some() {
+            return self.receive_with_care(bytes, io);
         }
-        let mut whole = 0;
-        if self.receiver.is_none() && self.options.role == Role::Server {
-            whole = take_whole_messages(bytes, self.options.max_message);
-            io.deliver_in_place(whole);
+        self.decode(bytes, self.options.max_message, io)
+    }
+
+    fn proceed(&mut self, io: &mut TransportIo) -> io::Result<()> {
+        if let Some(mut rest) = self.serve(io) {
+            return self.receive_with_care(&mut rest, io);
         }
-        if whole == bytes.len() {
-            Ok(())
-        } else {
-            self.receive_frames(&mut bytes[whole..], whole, io)
+        match self.handshake.take_if(|it| matches!(**it, Handshake::Greeting { .. })).map(|it| *it)
+        {
+            Some(Handshake::Greeting { records, ticket }) => self.greet(records, ticket, io),
+            _ => {
+                // A close frame may have come while the connection was on its way here.
+                io.ended |= self.peer_close().is_some();
+                self.deliver_messages(io)
+            }
         }
     }
 
+    fn send(&mut self, bytes: &[u8], io: &mut TransportIo) {
+        self.send_and_keep(bytes, io);
+    }
+
     fn close(&mut self, reason: CloseReason, io: &mut TransportIo) {
-        if self.is_established() {
-            let payload = self.our_close(reason).to_payload();
-            self.options.role.write_frame(Opcode::Close, &payload, |bytes| io.write(bytes));
-        } else if let Some(Handshake::AwaitingRequest(reader)) = self.handshake.as_deref()
-            // A browser opens spare connections, on which it has asked nothing.
-            && reader.buffered() > 0
-        {
-            io.write(&Response::text(408, "The request was not finished.").to_bytes("GET"));
+        self.link.iter_mut().for_each(|link| link.is_final = true);
+        match self.handshake.as_deref() {
+            Some(Handshake::Serving(exchange)) => exchange.close(io),
+            Some(Handshake::AwaitingAnswer { .. }) => {}
+            _ => {
+                let payload = self.our_close(reason).to_payload();
+                self.options.role.write_frame(Opcode::Close, &payload, |bytes| io.write(bytes));
+            }
         }
     }
 
     fn is_established(&self) -> bool {
-        matches!(self.handshake.as_deref(), None | Some(Handshake::Accepted(_)))
+        self.handshake.is_none()
     }
 
     fn opened(&mut self) {
-        self.handshake = None;
+        self.request.take_if(|request| !request.is_shared());
     }
 
     /// The codec frames the output, so that a broadcast is framed once.
     fn changes_output(&self) -> bool {
-        false
+        self.link.is_some()
     }
 
     fn buffered(&self) -> usize {
-        match self.handshake.as_deref() {
-            Some(Handshake::AwaitingRequest(reader)) => reader.buffered(),
-            Some(Handshake::AwaitingAnswer { reader, .. }) => reader.buffered(),
-            _ => self.receiver.as_ref().map_or(0, |receiver| receiver.buffered()),
-        }
+        let link = self.link.as_ref().map_or(0, |it| it.ledger.buffered() + it.records.capacity());
+        let handshake = self.handshake.as_deref().map_or(0, |handshake| match handshake {
+            Handshake::Serving(exchange) => exchange.buffered(),
+            Handshake::AwaitingAnswer { reader, .. } => reader.buffered(),
+            Handshake::Greeting { records, .. } | Handshake::Leaving { records } => {
+                records.capacity()
+            }
+        });
+        link + handshake + self.receiver.as_ref().map_or(0, |receiver| receiver.buffered())
     }
-}
 
-fn invalid(why: impl Into<String>) -> io::Error {
-    io::Error::new(ErrorKind::InvalidData, why.into())
+    fn outlives(&mut self, moment: Moment) -> bool {
+        self.goes_on_after(moment)
+    }
 }

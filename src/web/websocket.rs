@@ -3,14 +3,18 @@
 //! Invariant: a server's frame depends on the message alone, so one serves all its receivers.
 
 use std::fmt;
+use std::time::Duration;
 
 use super::frame::Opcode;
-use super::handshake::{ClientRequest, ServerRules};
+use super::handshake::ClientRequest;
 use super::message::split_type;
 use super::record::first_record;
+use super::resume::SCRIPT;
 use super::role::Role;
-use super::transport::{Options, WebSocketTransport};
+use super::routes::{Answered, Routes};
+use super::state::{Options, WebSocketTransport};
 use crate::http::{Request, Response, field_line};
+use crate::io::IoContext;
 use crate::net::{Codec, Decoded, Output, Transport};
 use crate::sync::Arc;
 
@@ -71,9 +75,16 @@ impl WebSocket {
     }
 
     fn new(role: Role, request: ClientRequest) -> Self {
-        let (rules, protocols) = (ServerRules::default(), Vec::new());
-        let options = Options { role, max_message: DEFAULT_MAX_MESSAGE, protocols, rules, request };
+        let (rules, protocols, grace, is_newest_only, tokens) = Default::default();
+        let max_message = DEFAULT_MAX_MESSAGE;
+        let options =
+            Options { role, max_message, protocols, rules, request, grace, is_newest_only, tokens };
         Self { options: Arc::new(options), types: Types::TextIfUtf8 }
+    }
+
+    /// For a port that has `routes` and no WebSockets.
+    pub(super) fn never(routes: Routes) -> Self {
+        Self::server().routes(routes).with(|options| options.rules.refuses_upgrades = true)
     }
 
     /// Sends every message as binary.
@@ -99,16 +110,41 @@ impl WebSocket {
         self.with(|options| options.protocols.push(name.to_owned()))
     }
 
-    /// For a server: answers `GET` and `HEAD` for `path`, whatever the query, with `body`.
-    pub fn page(self, path: &str, content_type: &str, body: impl AsRef<[u8]>) -> Self {
-        let page = Response::new(200, content_type, body.as_ref().to_vec());
-        self.with(|options| drop(options.rules.pages.insert(path.to_owned(), page)))
+    /// Lets a session outlive its connection for `grace`, if both ends ask for that. Each end then gets
+    /// the other's messages once and in order, or else is told that the session is
+    /// [lost](crate::net::CloseReason::Lost). What the peer has not confirmed is kept, up to the high
+    /// watermark.
+    ///
+    /// A connector comes back by itself, for as long as the server's `grace`. For pages, a server
+    /// answers `/resume.js` with a module whose `ResumableSocket` stands in for a browser's `WebSocket`.
+    pub fn resumable(self, grace: Duration) -> Self {
+        let script = Response::new(200, "text/javascript; charset=utf-8", SCRIPT);
+        let script = script.header("Access-Control-Allow-Origin", "*");
+        let codec = self.with(|options| options.grace = Some(grace));
+        codec.routes(Routes::new().route("GET", "/resume.js", move |_| script.clone()))
     }
 
-    /// For a server: lets pages from `origin`, such as `https://example.org`, connect as well as its
-    /// own. With `*`, any page that a user visits can connect, and may bring that user's cookies.
+    /// Names the messages that are of no use once there is a newer one, such as positions. A
+    /// [resumable](Self::resumable) session never sends those again, and drops them while its peer is
+    /// away. `test` is given the payload of each message that is sent.
+    pub fn newest_only(self, test: fn(&[u8]) -> bool) -> Self {
+        self.with(|options| options.is_newest_only = Some(test))
+    }
+
+    /// For a server: adds `routes`, which answer the requests that do not ask for a WebSocket.
+    pub fn routes(self, routes: Routes) -> Self {
+        self.with(|options| options.rules.routes.extend(routes))
+    }
+
+    /// For a server: adds a route that answers `GET` and `HEAD` for `path` with `body`.
+    pub fn page(self, path: &str, content_type: &str, body: impl AsRef<[u8]>) -> Self {
+        let page = Response::new(200, content_type, body.as_ref());
+        self.routes(Routes::new().route("GET", path, move |_| page.clone()))
+    }
+
+    /// For a server: see [`Routes::allow_origin`], which holds for the WebSocket and the routes alike.
     pub fn allow_origin(self, origin: &str) -> Self {
-        self.with(|options| options.rules.origins.push(origin.to_owned()))
+        self.routes(Routes::new().allow_origin(origin))
     }
 
     /// For a server: has `check` accept or refuse each valid request for a WebSocket. It runs on a
@@ -117,6 +153,15 @@ impl WebSocket {
     pub fn on_request(
         self,
         check: impl Fn(&Request) -> Result<(), Response> + Send + Sync + 'static,
+    ) -> Self {
+        self.check(move |request, acceptance, _| {
+            Answered::Now(check(request).err().unwrap_or(acceptance))
+        })
+    }
+
+    pub(crate) fn check(
+        self,
+        check: impl Fn(&Request, Response, &IoContext) -> Answered + Send + Sync + 'static,
     ) -> Self {
         self.with(|options| options.rules.check = Some(Arc::new(check)))
     }

@@ -8,7 +8,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use super::on_connect::OnConnect;
-use crate::io::{IoContext, Source, Timer};
+use crate::io::{IoContext, Source, Timer, slot_of};
 use crate::net::session::{Core, EndpointShared, SessionHandle, SessionShared, stopped};
 use crate::sync::{Arc, Mutex};
 use crate::sys::{Ready, Stream};
@@ -108,10 +108,11 @@ impl Attempt {
         });
         match admitted {
             Ok(shared) => {
-                shared.context().replace_source(token, shared.clone());
+                shared.context().replace_source(slot_of(token), shared.clone());
                 // Events that were on their way to this attempt are lost, so the session tries all.
                 shared.signal(Ready::READABLE | Ready::HANG_UP, false);
                 let (mut core, handle) = (shared.adopt((stream, peer), token), shared.clone());
+                core.extras().dialled = Some((plan.source, plan.timeout));
                 core.extras().on_connect = Some(Box::new(|outcome| {
                     plan.on_connect.report(outcome.map(|()| SessionHandle(handle)));
                 }));

@@ -6,10 +6,12 @@ use std::{fmt, io};
 
 use super::attempt::{Attempt, Plan};
 use super::on_connect::OnConnect;
-use crate::net::codec::Codec;
+use crate::net::codec::{Codec, Raw};
 use crate::net::session::{
-    self, EndpointShared, Handler, ServiceShared, SessionHandle, SessionOptions, Settings,
+    self, EndpointShared, Handler, Nobody, ServiceShared, Session, SessionHandle, SessionOptions,
+    Settings,
 };
+use crate::net::transport::Moment;
 use crate::queue::{Channel, QueueOptions};
 use crate::sync::Arc;
 
@@ -43,8 +45,10 @@ pub struct Connector<C> {
 impl<C: Codec> Connector<C> {
     pub(crate) fn new(service: Arc<ServiceShared>, codec: C) -> Self {
         let ten_seconds = Duration::from_secs(10);
-        let options =
-            SessionOptions::default().idle_timeout(Duration::ZERO).ping_interval(ten_seconds);
+        // A dead link says nothing, so a session that would resume has to notice the silence.
+        let is_resumable = codec.transport().is_some_and(|mut it| it.outlives(Moment::Never));
+        let idle = if is_resumable { ten_seconds } else { Duration::ZERO };
+        let options = SessionOptions::default().idle_timeout(idle).ping_interval(ten_seconds);
         let endpoint = EndpointShared::new(service, Box::new(codec.clone()), options, false);
         Self { codec, endpoint, timeout: ten_seconds, source: None }
     }
@@ -68,7 +72,7 @@ impl<C: Codec> Connector<C> {
     }
 
     /// Closes a session whose peer is silent for `timeout`. The default is zero, which turns that
-    /// off, since a server need not speak.
+    /// off, since a server need not speak. For a resumable session it is 10 s.
     pub fn idle_timeout(self, timeout: Duration) -> Self {
         let options = self.endpoint.options.clone();
         self.options(options.idle_timeout(timeout))
@@ -129,6 +133,30 @@ impl<C: Codec> Connector<C> {
                 on_connect,
             }),
         }
+    }
+}
+
+impl Session<'_> {
+    /// Makes another connection like this outbound session's own, which is to be handed over and never
+    /// to open. `prepare` runs in its first turn, and `failed` if it comes to nothing.
+    pub(crate) fn redial(
+        &mut self,
+        prepare: impl FnOnce(&mut Session) + Send + 'static,
+        failed: impl FnOnce() + Send + 'static,
+    ) {
+        let (endpoint, to, (source, timeout)) = self.how_dialled();
+        let done = |outcome: io::Result<_>| outcome.map_or_else(|_| failed(), drop);
+        Attempt::begin(Plan {
+            on_connect: OnConnect::new(endpoint.service.clone(), Box::new(done)),
+            first_turn: Box::new(|shared, core| {
+                SessionHandle(shared.clone()).run(prepare);
+                session::start(shared, core, || (Raw, Nobody));
+            }),
+            addresses: [to].into(),
+            endpoint,
+            source,
+            timeout,
+        });
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::facts::{Called, Input, Machine, Output, Phase, Step};
 use super::heartbeat::Wait;
-use super::vocabulary::{Action, Backlog, Call, Stop};
+use super::vocabulary::{Action, Backlog, Call, Load, Stop};
 
 impl Machine {
     // ANCHOR: next_action
@@ -26,7 +26,7 @@ impl Machine {
             return if self.is_closing() { Action::Discard } else { Action::Read };
         }
         if self.pass(Step::Deliver, Step::Write) && self.has_input {
-            self.step = if self.takes_frames() { Step::Delivering } else { Step::Write };
+            self.step = if self.may_deliver() { Step::Delivering } else { Step::Write };
             return Action::Deliver;
         }
         if self.pass(Step::Write, Step::Drain) {
@@ -104,7 +104,7 @@ impl Machine {
     /// Whether another turn would get further although nothing new has happened.
     #[inline]
     fn has_work(&self) -> bool {
-        self.wants_read() || self.has_input && self.takes_frames() || self.is_drain_due()
+        self.wants_read() || self.has_input && self.may_deliver() || self.is_drain_due()
     }
 
     // ANCHOR: wait
@@ -112,7 +112,7 @@ impl Machine {
     #[inline]
     pub fn wait(&self) -> Wait {
         match (self.phase, self.output) {
-            (Phase::Handshake, _) => Wait::Handshake,
+            (Phase::Handshake, _) if !self.has_input => Wait::Handshake,
             (_, Output::Lost) => Wait::Reset,
             (Phase::Closing, _) if self.stop == Stop::Close && !self.has_output() => Wait::Nothing,
             (Phase::Closing, Output::FinSent) => Wait::Fin,
@@ -129,10 +129,11 @@ impl Machine {
     }
     // ANCHOR_END: wait
 
-    /// A peer that is waiting for a deferred reply is not expected to speak.
+    /// A peer that is waiting for a deferred reply, or for a task, is not expected to speak.
     #[inline]
     fn awaits_frame(&self) -> bool {
         let is_reading = self.input == Input::Flowing && self.stop == Stop::NotAsked;
-        is_reading && !self.has_input && self.takes_frames() && !self.is_reserved
+        let is_owed = self.is_reserved || self.load == Load::Working;
+        is_reading && !self.has_input && self.takes_frames() && !is_owed
     }
 }

@@ -23,6 +23,7 @@ impl Machine {
                 self.end_bytes();
             }
             Event::TransportEnded => self.end_bytes(),
+            Event::TransportBusy(is_busy) if self.is_shaking_hands() => self.has_input = is_busy,
             Event::Established if self.phase == Phase::Handshake => {
                 (self.phase, self.has_input) = (Phase::Open, true);
             }
@@ -48,6 +49,8 @@ impl Machine {
                 }
             }
 
+            Event::Hurry if self.load == Load::Working => self.close(CloseReason::Stopped),
+
             Event::PauseReading(is_paused) if self.may_get_frames() => self.is_paused = is_paused,
             Event::RequestDrain => self.request_drain(),
             Event::SwitchCodec if self.may_get_frames() => {
@@ -65,6 +68,8 @@ impl Machine {
             }
 
             Event::Established
+            | Event::TransportBusy(_)
+            | Event::Hurry
             | Event::Load(_)
             | Event::Queue(..)
             | Event::PauseReading(_)
@@ -95,10 +100,9 @@ impl Machine {
 
     /// No more bytes will reach the codec.
     fn end_bytes(&mut self) {
-        if self.phase == Phase::Handshake {
-            self.close(CloseReason::NoHandshake);
-        } else if self.input == Input::Flowing {
-            (self.input, self.has_input) = (Input::Ending, self.phase == Phase::Open);
+        if self.input == Input::Flowing {
+            self.input = Input::Ending;
+            self.has_input |= self.phase == Phase::Open;
         }
     }
 

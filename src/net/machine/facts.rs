@@ -17,7 +17,7 @@ pub(crate) struct Machine {
     pub(super) access: Access,
 
     pub(super) socket: Socket,
-    /// What has been read may have whole frames in it, or the end of the input.
+    /// What has been read may have whole frames in it, or the input's end, or work for a handshake.
     pub(super) has_input: bool,
     pub(super) is_paused: bool,
     pub(super) load: Load,
@@ -142,6 +142,12 @@ impl Machine {
         self.phase <= Phase::Open && !self.is_paused && self.has_room()
     }
 
+    /// Whether what has been read can be worked on. A handshake writes one piece at a time.
+    #[inline]
+    pub(super) fn may_deliver(&self) -> bool {
+        self.takes_frames() && !(self.is_shaking_hands() && self.has_backlog())
+    }
+
     #[inline]
     fn has_room(&self) -> bool {
         self.load < Load::Throttled && self.backlog < Backlog::Pausing
@@ -254,7 +260,7 @@ impl Machine {
     /// Whether a session that is stopping has answered every frame that came before the stop.
     pub(super) fn has_answered(&self) -> bool {
         let may_have_frames = self.has_input || self.stop == Stop::Read && !self.has_input_ended();
-        !(self.phase == Phase::Open && may_have_frames) && self.is_settled()
+        !(self.phase <= Phase::Open && may_have_frames) && self.is_settled()
     }
 
     /// Whether the session has done all that the stop has asked for. The last stage ends with it.

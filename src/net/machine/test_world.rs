@@ -42,7 +42,7 @@ pub struct World {
 
 impl World {
     pub const WHOLE: Self = Self {
-        loads: &[Load::Idle, Load::Busy, Load::Throttled, Load::Held],
+        loads: &[Load::Idle, Load::Busy, Load::Working, Load::Throttled, Load::Held],
         backlogs: &[Backlog::Empty, Backlog::Short, Backlog::Long, Backlog::Pausing],
     };
     /// No work is ever out, and the socket takes everything.
@@ -83,12 +83,13 @@ impl World {
         let has_handler = matches!(machine.called, Called::Open | Called::Stopping);
         let runs_program = match doing {
             Doing::Mail => has_handler,
-            _ => matches!(doing, Doing::Deliver | Doing::Call),
+            Doing::Deliver => machine.called != Called::Nothing,
+            _ => doing == Doing::Call,
         };
         match doing {
             Doing::Rest => events.push(Turn),
             Doing::Mail => {
-                events.extend([Readable, Close(ANY), Abort(ANY), Dropped(ANY), FAILED]);
+                events.extend([Readable, Close(ANY), Abort(ANY), Dropped(ANY), FAILED, Hurry]);
                 events.extend(
                     [Stage::Read, Stage::Goodbye, Stage::Close, Stage::Fin].map(Event::Stop),
                 );
@@ -96,8 +97,12 @@ impl World {
                 events.push(Queue(machine.backlog, false));
             }
             Doing::Read => {
-                events.extend([Established, TransportEnded, Dropped(ANY)]);
+                events.extend([Established, TransportEnded, TransportBusy(true), Dropped(ANY)]);
                 events.extend((machine.input == Input::Flowing).then_some(Received));
+            }
+            Doing::Deliver if machine.called == Called::Nothing => {
+                events.extend([Established, TransportEnded, TransportBusy(false), Dropped(ANY)]);
+                events.extend([Load(super::Load::Held), Close(ANY), Abort(ANY)]);
             }
             Doing::Deliver if machine.input <= Input::Ending => {
                 events.extend([NeedMore, InputEnded(CloseReason::BadFrame)]);

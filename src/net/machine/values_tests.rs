@@ -52,6 +52,7 @@ fn is_in_order(before: &Machine, action: Action, after: &Machine) -> bool {
         Action::Call(Call::Close(_)) => has_handler && is_last_call,
         Action::GiveUp(_) => before.called == Called::Nothing && is_last_call,
         _ if after.called != before.called => false,
+        Action::Deliver if before.is_shaking_hands() => true,
         Action::Deliver => before.called == Called::Open && before.phase == Phase::Open,
         Action::Call(Call::InputEnd | Call::Invalid) => has_handler && after.input > before.input,
         Action::Call(Call::Drain) => has_handler && before.wants_drain && !before.has_output(),
@@ -94,6 +95,9 @@ fn live(
                 Action::Release | Action::Reset => return action,
                 Action::Call(Call::InputEnd) => machine.handle(Event::CloseWhenDone),
                 Action::Deliver if !machine.is_delivering() => {}
+                Action::Deliver if machine.is_shaking_hands() => {
+                    machine.handle(Event::TransportBusy(false));
+                }
                 Action::Deliver if machine.has_input_ended() => {
                     machine.handle(Event::InputEnded(CloseReason::PeerClosed));
                 }
@@ -148,7 +152,7 @@ fn ends_with_a_dead_peer(start: Machine) {
     let mut machine = start;
     let end = live(&mut machine, 4, |machine, action| match action {
         Action::TakeMail => {
-            if machine.load != Load::Held {
+            if !matches!(machine.load, Load::Held | Load::Working) {
                 machine.handle(Event::Load(Load::Idle));
             }
             go_on_stopping(machine);
@@ -157,7 +161,7 @@ fn ends_with_a_dead_peer(start: Machine) {
         Action::Check if machine.wait() != Wait::Nothing => machine.handle(Event::Timeout),
         _ => {}
     });
-    let is_blocked = machine.load == Load::Held || machine.is_paused || machine.is_reserved;
+    let is_blocked = machine.load != Load::Idle || machine.is_paused || machine.is_reserved;
     assert!(end != Action::Sleep || is_blocked, "{start:?} stays as {machine:?}");
 }
 

@@ -23,6 +23,8 @@ pub(crate) enum Event {
     /// The socket has reported an error, usually a reset.
     Failed(ErrorKind),
 
+    /// Whether the transport has work left in its handshake, for which it needs no more bytes.
+    TransportBusy(bool),
     /// The transport's handshake is done.
     Established,
     /// The transport will deliver nothing more.
@@ -42,6 +44,8 @@ pub(crate) enum Event {
     Dropped(CloseReason),
     /// The service asks for this stage of its stop.
     Stop(Stop),
+    /// The stop can wait no longer for a task that is at work.
+    Hurry,
 
     // The calls of `Session` that have these names.
     PauseReading(bool),
@@ -63,7 +67,8 @@ pub(crate) enum Action {
     Read,
     /// Read once, and throw the bytes away.
     Discard,
-    /// Give the handler frames, for as long as the machine is delivering.
+    /// Give the handler frames, for as long as the machine is delivering. In a handshake, let the
+    /// transport go on with its work.
     Deliver,
     /// Call the handler.
     Call(Call),
@@ -101,6 +106,9 @@ pub(crate) enum Call {
     Invalid,
     Stopping,
     Close(CloseReason),
+    /// A transport asks for these two, and the machine never does.
+    Away,
+    Back,
 }
 
 /// The work that a session's input has led to, and that is not done yet.
@@ -109,7 +117,9 @@ pub(crate) enum Load {
     Idle,
     /// Some of its jobs or broadcasts have yet to run.
     Busy,
-    /// Too many have. The engine will end this by itself.
+    /// A task is at work on its frames. The session is read, but its peer need not speak.
+    Working,
+    /// Too many jobs have yet to run. The engine will end this by itself.
     Throttled,
     /// A hold is out, or too many deferred replies are. Only the program can end this.
     Held,

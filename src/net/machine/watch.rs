@@ -68,7 +68,7 @@ impl Watch {
     }
 
     #[inline]
-    fn restart(&mut self, now: u32) {
+    pub fn restart(&mut self, now: u32) {
         (self.since, self.has_probed) = (now, false);
     }
 

@@ -165,6 +165,10 @@ impl Outgoing {
         Some(([reply, behind], size.frames))
     }
 
+    pub fn places(&self) -> usize {
+        self.places.len()
+    }
+
     pub fn is_reserved(&self) -> bool {
         !self.places.is_empty()
     }

@@ -14,10 +14,5 @@ mod network_service;
 
 mod builder;
 
-mod metrics_endpoint;
-
-#[cfg(test)]
-mod metrics_endpoint_tests;
-
 pub use builder::{ServiceBuilder, Topology};
 pub use network_service::{NetworkService, StopHandle, raise_open_file_limit};

@@ -74,10 +74,11 @@ impl NetworkService {
         &self,
         address: impl ToSocketAddrs,
         codec: impl Codec,
-        options: SessionOptions,
+        mut options: SessionOptions,
         make_handler: impl Fn() -> H + Send + Sync + 'static,
     ) -> io::Result<Listener> {
         let socket = bind(address)?;
+        options.settings.is_on_loopback = socket.local_addr()?.ip().to_canonical().is_loopback();
         let encoder = Box::new(codec.clone());
         let endpoint = EndpointShared::new(self.shared().clone(), encoder, options, true);
         // Dropped after the supervisor's lock is released, since they own users' codecs.
@@ -150,6 +151,19 @@ impl NetworkService {
     ) -> io::Result<()> {
         self.supervisor.add(|resources| {
             resources.flushes.push(Box::new(flush));
+            Ok(())
+        })
+    }
+
+    /// Keeps `watcher`, a service that reports on this one, until this one has stopped.
+    pub(crate) fn stop_last(&self, watcher: Self) -> io::Result<()> {
+        // Dropping a service waits for its stop.
+        let stop_within = move |left| {
+            watcher.supervisor.ask_to_stop(left);
+            drop(watcher);
+        };
+        self.supervisor.add(|resources| {
+            resources.watchers.push(Box::new(stop_within));
             Ok(())
         })
     }

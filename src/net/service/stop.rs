@@ -74,7 +74,8 @@ pub(super) fn run(
     }
 
     // 3. Send FINs, and read up to the peers'.
-    if !stop.wait(&ask(&sessions, Stop::Fin, None), time) {
+    let have_ended = |event, end| stop.wait(&ask(&sessions, Stop::Fin, event), end);
+    if !have_ended(None, time / 5 * 4) && !have_ended(Some(Event::Hurry), time) {
         stop.cut_off(&sessions);
     }
 

@@ -10,7 +10,8 @@ use super::shared::{Command, Progress, Protocol, Session, Turn};
 use crate::io::Permit;
 use crate::net::close_reason::CloseReason;
 use crate::net::group::Member;
-use crate::net::machine::{Access, Call, Event};
+use crate::net::machine::{Access, Call, Event, Load};
+use crate::net::transport::Moment;
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sys::Ready;
 
@@ -40,12 +41,18 @@ impl Turn<'_> {
     #[cold]
     pub fn seal(&mut self, access: Access) {
         self.shared.seal(access);
+        if self.core.machine.is_closing() && self.core.outlives(Moment::Close) {
+            self.core.extras().is_lingering = true;
+        }
         self.shared.log().catch_up(self.shared);
         self.take_mail();
     }
 
     /// Gives the handler the frames that have been read.
     pub fn deliver(&mut self) {
+        if self.core.machine.is_shaking_hands() {
+            return self.proceed_in_handshake();
+        }
         let start = self.input.bytes().1;
         let (mut session, protocol) = self.split();
         let progress = session.answering(|session| session.deliver(protocol, start));
@@ -83,10 +90,11 @@ impl Turn<'_> {
     pub fn give_up(&mut self, reason: CloseReason) {
         let (mut session, protocol) = self.split();
         let (service, id) = (&*session.endpoint.service, session.shared.id);
-        service.record_close(id, reason);
+        service.record_close(id, session.core.extras().close_reason.unwrap_or(reason));
         session.drop_handler(protocol);
         let extras = session.core.extras();
         match (extras.on_connect.take(), extras.error.take()) {
+            (Some(on_connect), _) if extras.heir.is_some() => on_connect(Ok(())),
             (Some(on_connect), Some(error)) => on_connect(Err(error)),
             (Some(on_connect), None) if service.is_stopping() => on_connect(Err(stopped())),
             (Some(on_connect), None) => {
@@ -131,11 +139,14 @@ impl Session<'_> {
                 if is_reply { self.answering(run) } else { run(self) }
             }
             Command::Reply(number, encoded) => self.finish_reply(number, encoded),
-            Command::Release => self.core.extras().holds -= 1,
+            Command::Release(Load::Held) => self.core.extras().holds -= 1,
+            Command::Release(_) => self.core.extras().works -= 1,
+            Command::Call(call) => self.call_user(|session| protocol.call(session, call)),
             Command::Drain(promise) => self.core.queue().drains.push(promise),
             Command::Shed(_) => self.report(Event::Dropped(CloseReason::OverBudget)),
             Command::Stop(stage, guard) => {
                 self.core.extras().stop_guard = Some(guard);
+                self.core.outlives(Moment::Stop);
                 self.report(Event::Stop(stage));
             }
         }

@@ -1,8 +1,11 @@
 //! What a session keeps between its turns, whatever its codec and its handler are (chapter 15).
 
+use std::any::Any;
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, SocketAddrV4};
+use std::time::Duration;
 
+use super::seats::{Seat, Seats};
 use super::socket::Socket;
 use crate::PanicHook;
 use crate::io::Timer;
@@ -10,7 +13,7 @@ use crate::net::close_reason::CloseReason;
 use crate::net::codec::{Decoder, Encoder};
 use crate::net::machine::{Event, Machine, Watch};
 use crate::net::outgoing::{Marks, Outgoing};
-use crate::net::transport::Transport;
+use crate::net::transport::{Moment, Transport};
 use crate::sync::Arc;
 use crate::sys::{Ready, Stream};
 
@@ -36,6 +39,8 @@ pub(super) struct Layer {
 pub(crate) struct Extras {
     /// How many `Hold`s are out.
     pub(super) holds: u32,
+    /// A task is at work on the session's frames, so many times over.
+    pub(super) works: u32,
     /// The latest hold was made for a frame, so what is sent during it counts as the reply.
     pub(super) is_held_for_frame: bool,
     pub(super) timers: Vec<Timer>,
@@ -49,7 +54,22 @@ pub(crate) struct Extras {
     /// Dropped when the session has reached the stage that a stop has asked for.
     pub(super) stop_guard: Option<Guard>,
     /// The peer's address, if it is an IPv6 one.
-    peer: Option<SocketAddr>,
+    pub(super) peer: Option<SocketAddr>,
+    /// The address that an outbound session connected from, and how long it gave that.
+    pub dialled: Option<(Option<IpAddr>, Duration)>,
+    seat: Option<Seat>,
+    /// What the metrics are to say if the session never opens.
+    pub(super) close_reason: Option<CloseReason>,
+
+    // These are for resumption.
+    /// Takes the session's state, in place of the end of its connection.
+    pub(super) heir: Option<Box<dyn Any + Send + Sync>>,
+    /// Keeps the events coming of a socket that another session has handed over.
+    pub(super) forwarding: Option<Guard>,
+    /// The transport of that socket has bytes that came before it was.
+    pub(super) has_early_input: bool,
+    /// The session is closing, but its transport has yet to hear from the peer.
+    pub(super) is_lingering: bool,
 }
 
 /// Something that another thread waits to see dropped.
@@ -72,6 +92,9 @@ impl Core {
     /// Tells the machine that the socket has failed.
     #[cold]
     pub fn fail(&mut self, error: io::Error) {
+        if self.outlives(Moment::Drop) {
+            return self.socket.ready.remove(Ready::WRITABLE);
+        }
         let event = Event::Failed(error.kind());
         if self.machine.is_shaking_hands() {
             self.extras().error = Some(error);
@@ -79,6 +102,25 @@ impl Core {
         self.machine.handle(event);
         // No event will announce what is left to read.
         self.socket.ready |= Ready::HANG_UP;
+    }
+
+    /// Whether the transport will have the session go on after `moment`. If that is a drop, the machine
+    /// is not told, and sees only a peer that neither speaks nor reads.
+    #[cold]
+    pub(super) fn outlives(&mut self, moment: Moment) -> bool {
+        self.transport.as_mut().is_some_and(|layer| layer.transport.outlives(moment))
+    }
+
+    /// Counts the connection against its address, in the way that befits it now, or else closes it.
+    pub(super) fn take_seat(&mut self, seats: Option<&Arc<Seats>>) {
+        let (Some(seats), is_open) = (seats, !self.machine.is_shaking_hands()) else { return };
+        if is_open || self.extras().seat.is_none() {
+            self.extras().seat = seats.take(self.peer_addr().ip(), is_open);
+        }
+        if self.extras().seat.is_none() {
+            self.extras().close_reason = Some(CloseReason::AddressLimit);
+            self.machine.handle(Event::Close(CloseReason::AddressLimit));
+        }
     }
 
     /// Tells the machine how the queue stands.
@@ -132,7 +174,13 @@ impl Core {
         self.extras.get_or_insert_default()
     }
 
+    /// The other end's address, as the transport or else the socket knows it.
     pub(super) fn peer_addr(&self) -> SocketAddr {
+        let told = self.transport.as_ref().and_then(|layer| layer.transport.peer_addr());
+        told.unwrap_or_else(|| self.socket_peer())
+    }
+
+    pub fn socket_peer(&self) -> SocketAddr {
         self.extras.as_ref().and_then(|extras| extras.peer).unwrap_or(self.socket.peer.into())
     }
 }

@@ -37,6 +37,7 @@ impl SessionShared {
         }
         match self.pending() {
             _ if self.service().budget.has_too_many_jobs() => Load::Throttled,
+            ..=MOST_PENDING if core.extras.as_ref().is_some_and(|e| e.works > 0) => Load::Working,
             0 => Load::Idle,
             1..=MOST_PENDING => Load::Busy,
             _ => Load::Throttled,

@@ -10,7 +10,7 @@ use super::shared::{Command, ServiceShared, Session, SessionJob, SessionShared};
 use crate::io::{Answer, Permit, Promise};
 use crate::net::close_reason::CloseReason;
 use crate::net::group::{Member, SessionId};
-use crate::net::machine::{Access, Event};
+use crate::net::machine::{Access, Event, Load};
 use crate::sync::Arc;
 use crate::sync::atomic::Ordering::Relaxed;
 
@@ -182,7 +182,7 @@ impl fmt::Debug for SessionHandle {
 /// ```
 #[derive(Debug)]
 #[must_use = "the session is held only until this is dropped"]
-pub struct Hold(pub(crate) SessionHandle);
+pub struct Hold(pub(crate) SessionHandle, pub(super) Load);
 
 impl Hold {
     /// The session that is held.
@@ -193,7 +193,7 @@ impl Hold {
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        self.0.0.command(Command::Release);
+        self.0.0.command(Command::Release(self.1));
     }
 }
 

@@ -52,6 +52,14 @@ pub trait Handler: Any + Send {
         session.close_when_done();
     }
 
+    /// The connection of a [resumable](crate::web::WebSocket::resumable) session has dropped. What is
+    /// sent from now on waits for the peer. If that does not come back, `on_close` is told
+    /// [`Lost`](CloseReason::Lost).
+    fn on_away(&mut self, session: &mut Session) {}
+
+    /// The peer is back, on another connection.
+    fn on_back(&mut self, session: &mut Session) {}
+
     /// The service is stopping, and no frame will follow. This is the time to say goodbye.
     fn on_stopping(&mut self, session: &mut Session) {}
 

@@ -5,6 +5,7 @@ use std::mem;
 use super::shared::Turn;
 use crate::net::close_reason::CloseReason;
 use crate::net::machine::{Event, NEVER, Wait};
+use crate::net::transport::Moment;
 use crate::sys::{self, Ready};
 
 impl Turn<'_> {
@@ -84,7 +85,12 @@ impl Turn<'_> {
             core.watch.look(core.socket.stream.unsent(), core.machine.wait() == Wait::Fin, now);
             core.watch.wait_for(core.machine.wait(), now);
         }
-        if now >= core.watch.deadline(&self.shared.endpoint.timeouts) {
+        let is_late = now >= core.watch.deadline(&self.shared.endpoint.timeouts);
+        if is_late && core.outlives(Moment::Drop) {
+            // If the peer is there after all, this tells it to come back.
+            let _ = core.socket.stream.send_fin();
+            core.watch.restart(now);
+        } else if is_late {
             core.machine.handle(Event::Timeout);
         } else if now >= self.next_ping() {
             self.core.watch.pinged(now);

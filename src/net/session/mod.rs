@@ -21,6 +21,7 @@ mod mailbox;
 #[rustfmt::skip]
 mod mailbox;
 mod options;
+mod seats;
 mod socket;
 mod stats;
 
@@ -43,6 +44,7 @@ mod view;
 
 // The turn.
 mod commands;
+mod handover;
 mod limits;
 mod protocol;
 mod transport;
@@ -70,7 +72,8 @@ pub use shared::Session;
 
 pub(super) use self::core::Core;
 pub(super) use buffers::Buffers;
+pub(crate) use handover::Line;
 pub(super) use options::{Limits, Settings};
 pub(super) use service::stopped;
 pub(super) use shared::{Command, EndpointShared, ServiceShared, SessionShared};
-pub(super) use start::start;
+pub(crate) use start::{Nobody, start};

@@ -39,7 +39,9 @@ pub(crate) struct Settings {
     pub pause_mark: Option<usize>,
     pub high_watermark: Option<usize>,
     pub high_watermark_frames: Option<usize>,
+    pub max_per_address: Option<usize>,
     pub socket: SocketOptions,
+    pub is_on_loopback: bool,
 }
 
 /// The builder's numbers.
@@ -81,7 +83,7 @@ impl SessionOptions {
         self
     }
 
-    /// How long a transport's handshake may take. The default is 10 s, and zero turns it off.
+    /// How long a transport's handshake, or the wait for an HTTP request, may take. The default is 10 s, and zero turns it off.
     pub fn handshake_timeout(mut self, timeout: Duration) -> Self {
         self.settings.handshake_timeout = Some(timeout);
         self
@@ -109,6 +111,16 @@ impl SessionOptions {
     /// A session whose backlog passes this many frames is cut off.
     pub fn high_watermark_frames(mut self, frames: usize) -> Self {
         self.settings.high_watermark_frames = Some(frames);
+        self
+    }
+
+    /// The most sessions that one IPv4 address, or one IPv6 /64, may have on this listener. The address
+    /// is the PROXY header's, if there is one. By default, and with zero, there is no limit.
+    ///
+    /// One more is closed before its `on_open`, a WebSocket with code 1013. An address may have eight
+    /// times as many connections for HTTP requests, since a browser opens several.
+    pub fn max_per_address(mut self, sessions: usize) -> Self {
+        self.settings.max_per_address = Some(sessions).filter(|&most| most > 0);
         self
     }
 

@@ -70,6 +70,8 @@ fn call_handler(handler: &mut dyn Handler, session: &mut Session, call: Call) {
             handler.on_invalid(session, &why);
         }
         Call::Stopping => handler.on_stopping(session),
+        Call::Away => handler.on_away(session),
+        Call::Back => handler.on_back(session),
         Call::Close(reason) => handler.on_close(session, reason),
     }
 }

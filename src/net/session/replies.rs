@@ -72,6 +72,11 @@ impl Session<'_> {
         Reply { session: self.shared.clone(), number, encoder, encoded: Vec::new() }
     }
 
+    /// How many places are kept.
+    pub(crate) fn places(&self) -> usize {
+        self.core.queue.as_ref().map_or(0, |queue| queue.places())
+    }
+
     /// Fills a place, unless the queue has been dropped, and sends all that no longer has to wait.
     pub(super) fn finish_reply(&mut self, number: u64, encoded: Vec<u8>) {
         if !self.core.machine.is_reserved() {

@@ -102,15 +102,19 @@ impl SessionShared {
                     return self.turn(state, buffers, |turn| {
                         turn.leave_common_turn(news);
                         turn.core.machine.handle(Event::Readable);
-                        turn.report_read(result, true);
+                        turn.finish_read(result, true);
                     });
                 }
             }
             core.machine.begin_common_delivery();
             if core.transport.is_some() {
                 let Buffers { input, plain, unwritten, .. } = &mut *buffers;
-                len =
-                    core.receive(service, &mut input[FRONT..][..read], plain, &mut unwritten.wire);
+                len = core.receive(
+                    &self.endpoint,
+                    &mut input[FRONT..][..read],
+                    plain,
+                    &mut unwritten.wire,
+                );
                 if !buffers.plain.is_empty() {
                     return self.turn(state, buffers, move |turn| {
                         turn.leave_common_turn(news);
@@ -159,6 +163,9 @@ impl SessionShared {
     #[cold]
     fn release(self: &Arc<Self>, mut private: Box<Private<dyn Protocol>>, with_reset: bool) {
         let (core, service) = (&mut private.core, self.service());
+        if core.extras.as_ref().is_some_and(|extras| extras.heir.is_some()) {
+            return self.bequeath(private);
+        }
         if with_reset {
             core.socket.stream.reset();
         } else if core.machine.has_closed_cleanly() {

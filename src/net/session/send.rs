@@ -108,7 +108,7 @@ impl Session<'_> {
 
     /// Sends the codec's ping, which the metrics do not count.
     #[cold]
-    pub(super) fn ping(&mut self) {
+    pub(crate) fn ping(&mut self) {
         match self.endpoint.service.panics.catch(|| self.encoder().ping_to_vec()) {
             Some(ping) => self.unwritten.output.put(&ping),
             None => self.report(Event::Close(CloseReason::Panicked)),
@@ -251,6 +251,11 @@ impl Session<'_> {
         output.clear();
         if self.core.machine.accepts_output() {
             self.unwritten.take_wire();
+            // Any event makes the turn end with a check, which charges for what the transport keeps.
+            let held = self.core.held_by_transport(&self.endpoint.service.panics);
+            if held > self.shared.charge.load(Relaxed) as usize {
+                self.report_load();
+            }
         } else {
             wire.clear();
             (self.unwritten.frames, self.unwritten.replies) = (0, 0);

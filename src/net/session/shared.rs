@@ -15,12 +15,13 @@ use super::core::{Core, Guard};
 use super::input::{Input, Leftovers};
 use super::mailbox::Mailbox;
 use super::options::{Limits, SessionOptions};
+use super::seats::Seats;
 use super::stats::Stats;
 use crate::PanicHook;
 use crate::io::{IoContext, Permit, Promise};
 use crate::net::codec::Encoder;
 use crate::net::group::{BroadcastLog, Group, SessionId, SessionMap};
-use crate::net::machine::{Alarm, Call, Event, Heartbeat, Stop, Timeouts};
+use crate::net::machine::{Alarm, Call, Event, Heartbeat, Load, Stop, Timeouts};
 use crate::net::outgoing::{Budget, Marks};
 use crate::observe::{Logger, Metrics};
 use crate::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize};
@@ -70,6 +71,8 @@ pub(crate) struct EndpointShared {
     /// Whether the sessions are a listener's, and so count against the connection limit.
     pub is_inbound: bool,
     pub has_transport: bool,
+    /// There if its addresses are limited.
+    pub(super) seats: Option<Arc<Seats>>,
 }
 
 /// The half of a session that the poller, the map and the handles can reach. It owns the other half
@@ -139,8 +142,10 @@ pub(crate) enum Command {
     Job(SessionJob, Permit),
     /// The deferred reply with this number is ready.
     Reply(u64, Vec<u8>),
-    /// A hold has ended.
-    Release,
+    /// A hold has ended, which had put this load on the session.
+    Release(Load),
+    /// Call the handler.
+    Call(Call),
     /// Keep this promise when the socket has taken all that is ready.
     Drain(Promise<()>),
     /// The session is cut off for the budget. The guard says when all who were chosen have heard.

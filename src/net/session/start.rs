@@ -13,8 +13,8 @@ use crate::net::transport::stack;
 use crate::sync::Arc;
 use crate::sys::Ready;
 
-/// The type of the handler of a session that has none.
-enum Nobody {}
+/// The handler of a session that will never open.
+pub(crate) struct Nobody;
 
 impl Handler for Nobody {
     fn on_frame(&mut self, _: &mut Session, _: &[u8]) {}
@@ -49,7 +49,9 @@ fn run_first_turn(shared: Arc<SessionShared>, mut private: Box<Private<dyn Proto
             Some(Err(error)) => core.end_transport(Err(error)),
             None => core.machine.handle(Event::Close(CloseReason::Panicked)),
         }
-        core.start_transport(&endpoint.service.panics);
+        core.start_transport(endpoint);
+    } else {
+        core.take_seat(endpoint.seats.as_ref());
     }
     // If that asks for a turn to be queued, the one that follows stands in for it.
     shared.mailbox.lock().put_back(private, false);

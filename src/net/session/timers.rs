@@ -65,7 +65,7 @@ impl Session<'_> {
     }
 
     /// Notes `timer`, to be cancelled at the close.
-    pub(super) fn keep_timer(&mut self, timer: Timer) -> Timer {
+    pub(crate) fn keep_timer(&mut self, timer: Timer) -> Timer {
         if self.core.machine.is_closing() {
             timer.cancel();
         }

@@ -4,15 +4,70 @@
 //! reach the socket in the order in which it wrote them.
 
 use std::io::{self, ErrorKind};
+use std::mem;
 
 use super::core::Core;
-use super::shared::{ServiceShared, Turn};
-use crate::PanicHook;
-use crate::net::machine::Event;
+use super::handle::{Hold, SessionHandle};
+use super::shared::{EndpointShared, Turn};
+use crate::io::IoContext;
+use crate::net::machine::{Event, Load};
 use crate::net::outgoing::Output;
-use crate::net::transport::TransportIo;
+use crate::net::transport::{Moment, TransportIo};
 
 impl Turn<'_> {
+    /// Reads once, unless the transport has input that must go first.
+    pub fn read(&mut self, mut is_wanted: bool) {
+        if let Some(extras) = &mut self.core.extras {
+            is_wanted |= extras.is_lingering;
+            if mem::take(&mut extras.has_early_input) {
+                self.core.machine.handle(Event::Received);
+                return self.proceed();
+            }
+        }
+        let result = self.core.socket.read(self.input.room());
+        self.finish_read(result, is_wanted);
+    }
+
+    /// To a session that outlives its connection, that connection's end is only a lack of bytes.
+    pub fn finish_read(&mut self, result: io::Result<usize>, is_wanted: bool) {
+        let is_end =
+            result.as_ref().map_or_else(|e| e.kind() != ErrorKind::WouldBlock, |&n| n == 0);
+        let is_hidden = is_end && self.core.outlives(Moment::Drop);
+        self.report_read(
+            if is_hidden { Err(ErrorKind::WouldBlock.into()) } else { result },
+            is_wanted,
+        );
+    }
+
+    pub fn proceed_in_handshake(&mut self) {
+        self.core.take_seat(self.shared.endpoint.seats.as_ref());
+        if self.core.machine.is_delivering() && !self.core.machine.is_closing() {
+            self.proceed();
+        }
+    }
+
+    /// Lets the transport go on with its work.
+    fn proceed(&mut self) {
+        let (core, endpoint) = (&mut *self.core, &*self.shared.endpoint);
+        let handle = SessionHandle(self.shared.clone());
+        self.plain.clear();
+        let mut io = TransportIo::new(self.plain, &mut self.unwritten.wire);
+        io.session = Some(&handle);
+        let outcome = core.call_transport(&endpoint.service.panics, |t| t.proceed(&mut io));
+        if io.holds > 0 || io.close_reason.is_some() {
+            let extras = core.extras();
+            extras.holds += u32::from(io.holds);
+            extras.close_reason = io.close_reason.or(extras.close_reason);
+        }
+        if io.alive {
+            core.watch.restart(endpoint.service.heartbeat.now());
+        }
+        core.machine.handle(Event::TransportBusy(io.is_busy));
+        core.report_call(endpoint, io, outcome, false);
+        self.input.add(0, self.plain);
+        self.session().report_load();
+    }
+
     /// Adds the `len` bytes that a read has put in the room to the input. None is the stream's end.
     pub fn receive(&mut self, len: usize) {
         self.core.watch.received(len, self.service.heartbeat.now());
@@ -21,7 +76,7 @@ impl Turn<'_> {
             return self.input.add(len, &[]);
         }
         let (bytes, wire) = (&mut self.input.room()[..len], &mut self.unwritten.wire);
-        let in_place = self.core.receive(self.service, bytes, self.plain, wire);
+        let in_place = self.core.receive(&self.shared.endpoint, bytes, self.plain, wire);
         self.input.add(in_place, self.plain);
     }
 
@@ -40,7 +95,7 @@ impl Core {
     /// Gives the transport `bytes`. What they mean is the first so many of them, and then `plain`.
     pub(super) fn receive(
         &mut self,
-        service: &ServiceShared,
+        endpoint: &EndpointShared,
         bytes: &mut [u8],
         plain: &mut Vec<u8>,
         wire: &mut Output,
@@ -49,35 +104,55 @@ impl Core {
         if bytes.is_empty() && self.machine.has_failed() {
             return 0;
         }
-        let (mut io, is_shaking_hands) =
-            (TransportIo::new(plain, wire), self.machine.is_shaking_hands());
-        let outcome = self.call_transport(&service.panics, |transport| {
-            (transport.receive(bytes, &mut io), is_shaking_hands && transport.is_established())
-        });
-        let TransportIo { in_place, ended, alive, .. } = io;
-        self.keep_own_bytes(wire, self.machine.accepts_output());
-        let Some((outcome, is_established)) = outcome else { return 0 };
-        if alive {
-            self.watch.heard(service.heartbeat.now());
-        }
-        if is_established {
-            self.machine.handle(Event::Established);
-        }
-        if ended || bytes.is_empty() || outcome.is_err() {
-            self.end_transport(outcome);
-        }
-        in_place.min(bytes.len())
+        let mut io = TransportIo::new(plain, wire);
+        let outcome = self.call_transport(&endpoint.service.panics, |t| t.receive(bytes, &mut io));
+        let in_place = if outcome.is_some() { io.in_place.min(bytes.len()) } else { 0 };
+        self.report_call(endpoint, io, outcome, bytes.is_empty());
+        in_place
     }
 
-    pub(super) fn start_transport(&mut self, panics: &PanicHook) {
+    /// Tells the machine what a call of the transport has come to. `outcome` is `None` after a panic.
+    #[inline(always)]
+    fn report_call(
+        &mut self,
+        endpoint: &EndpointShared,
+        io: TransportIo,
+        outcome: Option<io::Result<()>>,
+        is_at_end: bool,
+    ) {
+        self.keep_own_bytes(io.output, self.machine.accepts_output());
+        let Some(outcome) = outcome else { return };
+        if io.alive {
+            self.watch.heard(endpoint.service.heartbeat.now());
+        }
+        if self.machine.is_shaking_hands() {
+            self.follow_handshake(endpoint, io.is_busy);
+        }
+        if (io.ended || is_at_end || outcome.is_err()) && !self.outlives(Moment::Drop) {
+            self.end_transport(outcome);
+        }
+    }
+
+    pub(super) fn start_transport(&mut self, endpoint: &EndpointShared) {
         let mut wire = Output::new();
-        let is_established = self.call_transport(panics, |transport| {
+        self.call_transport(&endpoint.service.panics, |transport| {
             transport.start(&mut TransportIo::new(&mut Vec::new(), &mut wire));
-            transport.is_established()
         });
         self.keep_own_bytes(&mut wire, true);
-        if is_established == Some(true) {
+        self.follow_handshake(endpoint, false);
+    }
+
+    #[cold]
+    fn follow_handshake(&mut self, endpoint: &EndpointShared, is_busy: bool) {
+        let changes_output = self.call_transport(&endpoint.service.panics, |transport| {
+            transport.is_established().then(|| transport.changes_output())
+        });
+        if let (Some(Some(changes_output)), Some(layer)) = (changes_output, &mut self.transport) {
+            layer.changes_output = changes_output;
             self.machine.handle(Event::Established);
+            self.take_seat(endpoint.seats.as_ref());
+        } else if is_busy {
+            self.machine.handle(Event::TransportBusy(true));
         }
     }
 
@@ -89,7 +164,7 @@ impl Core {
             || io::Error::new(ErrorKind::UnexpectedEof, "the peer left during the handshake");
         // That is news only to the caller of a connect.
         let is_news = is_shaking_hands && extras.on_connect.is_some();
-        extras.error = outcome.err().or_else(|| is_news.then(has_left));
+        extras.error = outcome.err().or(extras.error.take()).or_else(|| is_news.then(has_left));
         self.machine.handle(Event::TransportEnded);
     }
 
@@ -104,5 +179,37 @@ impl Core {
             self.queue().replies += wire.len();
         }
         wire.clear();
+    }
+}
+
+/// What the engine's own transports may ask during `proceed`.
+impl<'a> TransportIo<'a> {
+    pub(crate) fn session(&self) -> &'a SessionHandle {
+        self.session.and_then(|session| session.downcast_ref()).expect("this is within proceed")
+    }
+
+    /// Keeps `proceed` from being called again until the hold is dropped.
+    pub(crate) fn hold(&mut self) -> Hold {
+        self.holds += 1;
+        Hold(self.session().clone(), Load::Held)
+    }
+}
+
+impl SessionHandle {
+    pub(crate) fn context(&self) -> &IoContext {
+        self.0.context()
+    }
+
+    pub(crate) fn high_watermark(&self) -> usize {
+        self.0.endpoint.marks.high
+    }
+
+    pub(crate) fn is_on_loopback(&self) -> bool {
+        self.0.endpoint.options.settings.is_on_loopback
+    }
+
+    /// Runs a user's `code`, and reports its panic.
+    pub(crate) fn catch<R>(&self, code: impl FnOnce() -> R) -> Option<R> {
+        self.0.service().panics.catch(code)
     }
 }

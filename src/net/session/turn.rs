@@ -32,11 +32,6 @@ impl Turn<'_> {
     }
     // ANCHOR_END: run
 
-    fn read(&mut self, is_wanted: bool) {
-        let result = self.core.socket.read(self.input.room());
-        self.report_read(result, is_wanted);
-    }
-
     // ANCHOR: read
     /// Tells the machine what a read has come to.
     ///

@@ -12,7 +12,7 @@ use crate::io::IoContext;
 use crate::net::close_reason::CloseReason;
 use crate::net::codec::{Codec, Decoder, Encoder};
 use crate::net::group::{Member, SessionId};
-use crate::net::machine::Event;
+use crate::net::machine::{Event, Load};
 use crate::net::transport::Transport;
 use crate::observe::Logger;
 use crate::sync::Arc;
@@ -52,7 +52,14 @@ impl Session<'_> {
         extras.holds += 1;
         extras.is_held_for_frame = self.unwritten.is_answering;
         self.report_load();
-        Hold(self.handle())
+        Hold(self.handle(), Load::Held)
+    }
+
+    /// Like [`hold`](Self::hold), but frames still come.
+    pub(crate) fn hold_open(&mut self) -> Hold {
+        self.core.extras().works += 1;
+        self.report_load();
+        Hold(self.handle(), Load::Working)
     }
 
     /// Holds the session for `duration`: a way to limit a client's rate.
@@ -147,8 +154,7 @@ impl Session<'_> {
     /// The other end's address, as the transport or else the socket knows it. It does not fail, even
     /// after a reset.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        let told = self.core.transport.as_ref().and_then(|layer| layer.transport.peer_addr());
-        Ok(told.unwrap_or_else(|| self.core.peer_addr()))
+        Ok(self.core.peer_addr())
     }
 
     /// This end's address.

@@ -8,4 +8,4 @@ mod traits;
 mod stack;
 
 pub(super) use stack::stack;
-pub use traits::{Transport, TransportIo};
+pub use traits::{Moment, Transport, TransportIo};

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::io;
 use std::net::SocketAddr;
 
-use super::traits::{Transport, TransportIo};
+use super::traits::{Moment, Transport, TransportIo};
 use crate::net::close_reason::CloseReason;
 use crate::net::outgoing::Output;
 
@@ -28,10 +28,7 @@ impl Stack {
         call: impl FnOnce(&mut dyn Transport, &mut TransportIo) -> R,
     ) -> R {
         let mut written = Output::new();
-        let mut upper_io = TransportIo::new(io.input, &mut written);
-        let result = call(&mut *self.upper, &mut upper_io);
-        io.ended |= upper_io.ended;
-        io.alive |= upper_io.alive;
+        let result = io.with_buffers(None, Some(&mut written), |io| call(&mut *self.upper, io));
         written.pieces(&[]).for_each(|bytes| self.lower.send(bytes, io));
         result
     }
@@ -104,6 +101,14 @@ impl Transport for Stack {
 
     fn peer_addr(&self) -> Option<SocketAddr> {
         self.upper.peer_addr().or_else(|| self.lower.peer_addr())
+    }
+
+    fn proceed(&mut self, io: &mut TransportIo) -> io::Result<()> {
+        self.through(io, |upper, io| upper.proceed(io))
+    }
+
+    fn outlives(&mut self, moment: Moment) -> bool {
+        self.upper.outlives(moment)
     }
 }
 

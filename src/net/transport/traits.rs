@@ -88,7 +88,8 @@ pub trait Transport: Any + Send + Sync {
     fn opened(&mut self) {}
 
     /// Whether output must go through [`send`](Self::send). If not, a broadcast stays one shared
-    /// buffer, and what the transport writes lands between two frames. It is asked once.
+    /// buffer, and what the transport writes lands between two frames. The answer must not change once
+    /// the handshake is done.
     fn changes_output(&self) -> bool {
         true
     }
@@ -102,23 +103,78 @@ pub trait Transport: Any + Send + Sync {
     fn peer_addr(&self) -> Option<SocketAddr> {
         None
     }
+
+    /// Goes on with the work that it has said it is busy with. Nothing is read until that is done.
+    #[doc(hidden)]
+    fn proceed(&mut self, io: &mut TransportIo) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Whether its session is to outlive the connection, now that `moment` has come.
+    #[doc(hidden)]
+    fn outlives(&mut self, moment: Moment) -> bool {
+        false
+    }
+}
+
+/// What a transport that can resume its session is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    /// The transport was made only to be asked whether it can.
+    Never,
+    /// The connection has ended, failed or fallen silent.
+    Drop,
+    /// The session has begun to close.
+    Close,
+    /// The service has begun to stop.
+    Stop,
 }
 
 /// Where a [`Transport`] puts its results. The trait has an example.
 #[derive(Debug)]
 pub struct TransportIo<'a> {
-    pub(super) input: &'a mut Vec<u8>,
-    pub(super) output: &'a mut Output,
+    pub(crate) input: &'a mut Vec<u8>,
+    pub(crate) output: &'a mut Output,
     /// How many of the received bytes go up as they lie.
     pub(crate) in_place: usize,
     pub(crate) ended: bool,
     pub(crate) alive: bool,
+    /// The transport has work left, for a call of `proceed`.
+    pub(crate) is_busy: bool,
+    /// In that call, the session's handle, whose type is not known here.
+    pub(crate) session: Option<&'a dyn Any>,
+    /// How many holds the call has made.
+    pub(crate) holds: u8,
+    /// What the metrics are to say if the session never opens.
+    pub(crate) close_reason: Option<CloseReason>,
 }
 
 impl<'a> TransportIo<'a> {
     #[inline]
     pub(crate) fn new(input: &'a mut Vec<u8>, output: &'a mut Output) -> Self {
-        Self { input, output, in_place: 0, ended: false, alive: false }
+        let (in_place, ended, alive, is_busy, session, holds, close_reason) = Default::default();
+        Self { input, output, in_place, ended, alive, is_busy, session, holds, close_reason }
+    }
+
+    /// Makes `call` with other buffers, and keeps all else that it says.
+    pub(crate) fn with_buffers<R>(
+        &mut self,
+        input: Option<&mut Vec<u8>>,
+        output: Option<&mut Output>,
+        call: impl FnOnce(&mut TransportIo) -> R,
+    ) -> R {
+        let (input, output) = (input.unwrap_or(self.input), output.unwrap_or(self.output));
+        let mut inner = TransportIo { input, output, ..*self };
+        let result = call(&mut inner);
+        let TransportIo { ended, alive, is_busy, holds, close_reason, .. } = inner;
+        (self.ended, self.alive, self.is_busy) = (ended, alive, is_busy);
+        (self.holds, self.close_reason) = (holds, close_reason);
+        result
+    }
+
+    /// All that has been written in this call, to add to.
+    pub(crate) fn output(&mut self) -> &mut Vec<u8> {
+        self.output.bytes()
     }
 
     /// Passes `bytes` up to the codec. It has an effect only during `receive`.
@@ -135,7 +191,7 @@ impl<'a> TransportIo<'a> {
     }
 
     /// Copies those of `bytes` that were delivered in place to `input`, at `start`.
-    pub(super) fn copy_out_of(&mut self, bytes: &[u8], start: usize) {
+    pub(crate) fn copy_out_of(&mut self, bytes: &[u8], start: usize) {
         let len = mem::take(&mut self.in_place);
         self.input.extend_from_slice(&bytes[..len]);
         self.input[start..].rotate_right(len);

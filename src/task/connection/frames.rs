@@ -30,6 +30,15 @@ impl Frames {
         self.bytes.extend_from_slice(frame);
     }
 
+    /// Moves all of `more` to the end. Nothing has been popped from either.
+    #[inline]
+    pub fn append(&mut self, more: &mut Self) {
+        match self.bytes.is_empty() {
+            true => std::mem::swap(self, more),
+            false => self.bytes.extend(std::mem::take(&mut more.bytes)),
+        }
+    }
+
     pub fn push_oversize(&mut self) {
         self.bytes.extend_from_slice(&OVERSIZE.to_ne_bytes());
     }

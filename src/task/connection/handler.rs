@@ -1,7 +1,10 @@
 //! The handler that stands between a session and its task (chapter 23).
 
-use std::task::Waker;
-use std::{fmt, io, mem};
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::{Poll, Waker, ready};
+use std::time::Duration;
+use std::{fmt, io};
 
 use super::error::{RecvError, is_end_of_connection};
 use super::frames::Frames;
@@ -13,9 +16,12 @@ use crate::sync::Arc;
 use crate::task::executor::{BoxFuture, Task};
 use crate::task::inline;
 use crate::task::owner::Owner;
+use crate::web::WebSession;
 
 /// Frames go to the task when the read has no more, or as soon as this many bytes have gathered.
 const BATCH_SIZE: usize = 16 << 10;
+/// How long a task has to finish its answer once the peer's close frame has come.
+const TIME_TO_FINISH: Duration = Duration::from_secs(1);
 
 /// A [`Handler`] that runs an `async` closure as a task, and gives it the session as a [`Connection`].
 ///
@@ -39,38 +45,44 @@ pub struct AsyncHandler {
     batch: Frames,
     /// The size of the last batch. Room for as much again usually saves growing the next.
     expected: usize,
-    /// The memory of the batch for which the session was last held.
-    held: usize,
+    /// Frames were left in the inbox when it was last looked at.
+    has_left_frames: bool,
     start: Option<Start>,
 }
 
 type Start = Box<dyn FnOnce(Connection, Logger) -> BoxFuture + Send>;
 
 impl AsyncHandler {
-    /// Calls `serve` when the session opens. An error that it returns is logged, unless it is one that
-    /// `recv` or `send` gives at the end of a connection.
+    /// Calls `serve` when the session opens. An error that it returns is logged, and closes a WebSocket
+    /// with 1011, unless it is one that `recv` or `send` gives at the end of a connection.
     pub fn new<F>(serve: impl FnOnce(Connection) -> F + Send + 'static) -> Self
     where
         F: Future<Output = io::Result<()>> + Send + 'static,
     {
         let start = |connection: Connection, logger: Logger| -> BoxFuture {
-            let id = connection.handle().id();
+            let (id, ending) = (connection.handle().id(), Arc::downgrade(&connection.ending));
             Box::pin(async move {
-                match serve(connection).await {
-                    Err(error) if !is_end_of_connection(&error) => {
+                let mut task = pin!(serve(connection));
+                poll_fn(|cx| {
+                    // If this poll drops the connection, the close waits to hear how the task ended.
+                    let ending = ending.upgrade();
+                    if let Err(error) = ready!(task.as_mut().poll(cx))
+                        && !is_end_of_connection(&error)
+                    {
                         logger.warn(format_args!("session {id} failed: {error}"));
+                        ending.inspect(|ending| ending.fail());
                     }
-                    _ => {}
-                }
+                    Poll::Ready(())
+                })
+                .await;
             })
         };
-        let inbox = Arc::new(Inbox::new(true));
-        Self { inbox, batch: Frames::EMPTY, expected: 0, held: 0, start: Some(Box::new(start)) }
+        Self::with(Arc::new(Inbox::new(true)), Some(Box::new(start)))
     }
 
-    /// For a connection that some task has asked for, and will get from the connect.
-    pub(super) fn outbound(inbox: Arc<Inbox>) -> Self {
-        Self { inbox, batch: Frames::EMPTY, expected: 0, held: 0, start: None }
+    /// There is no `start` for a connection that some task has asked for, and will get from the connect.
+    pub(super) fn with(inbox: Arc<Inbox>, start: Option<Start>) -> Self {
+        Self { inbox, batch: Frames::EMPTY, expected: 0, has_left_frames: false, start }
     }
 
     /// Puts the batch, and the `end` if it has come, in the inbox. Returns whom to wake.
@@ -78,30 +90,31 @@ impl AsyncHandler {
         let mut state = self.inbox.lock();
         if !self.batch.is_empty() {
             self.expected = self.batch.size().min(BATCH_SIZE);
-            state.frames = mem::take(&mut self.batch);
+            state.frames.append(&mut self.batch);
         }
         state.end = state.end.take().or(end);
         state.waker.take()
     }
 
     // ANCHOR: hand_over
-    /// Gives the task what has come, and holds the session unless the task is done with it at once.
+    /// Gives the task what has come. Unless it is done with that at once, the session must wait.
     fn hand_over(&mut self, session: &mut Session, end: Option<RecvError>) {
-        let footprint = self.batch.footprint();
+        let has_frames = !self.batch.is_empty();
         let waker = self.fill_inbox(end);
-        let is_news = footprint > 0 || waker.is_some();
+        let is_news = has_frames || waker.is_some();
         if let Some(waker) = waker {
             self.poll_in_turn(session, waker);
         }
         let mut state = self.inbox.lock();
-        let is_at_work = self.inbox.is_answering && is_news && state.waker.is_none();
+        self.has_left_frames = !state.frames.is_empty();
         if state.is_abandoned {
-            session.pause_reading();
-        } else if is_at_work || !state.frames.is_empty() {
-            state.hold.get_or_insert_with(|| {
-                self.held = footprint;
-                session.hold()
-            });
+            return session.pause_reading();
+        }
+        if self.inbox.is_answering && is_news && state.waker.is_none() {
+            state.work.get_or_insert_with(|| session.hold_open());
+        }
+        if state.frames.size() >= BATCH_SIZE {
+            state.hold.get_or_insert_with(|| session.hold());
         }
     }
     // ANCHOR_END: hand_over
@@ -114,19 +127,25 @@ impl AsyncHandler {
     /// Tells the task that the session is over. Nothing can be sent, so its poll may wait its turn.
     fn finish(&mut self, reason: CloseReason) {
         let waker = self.fill_inbox(Some(RecvError::Ended(reason)));
-        let hold = self.inbox.lock().hold.take();
-        drop(hold);
+        let mut state = self.inbox.lock();
+        let rest = (state.hold.take(), state.work.take(), state.on_presence.take());
+        drop((state, rest));
         waker.into_iter().for_each(Waker::wake);
+    }
+
+    fn tell_presence(&self, is_here: bool) {
+        let Some(mut tell) = self.inbox.lock().on_presence.take() else { return };
+        tell(is_here);
+        self.inbox.lock().on_presence.get_or_insert(tell);
     }
 }
 
 impl Handler for AsyncHandler {
     fn on_open(&mut self, session: &mut Session) {
         if let Some(start) = self.start.take() {
-            let future = start(
-                Connection::new(session.handle(), self.inbox.clone()),
-                session.logger().clone(),
-            );
+            let request = session.request().cloned();
+            let connection = Connection::new(session.handle(), self.inbox.clone(), request);
+            let future = start(connection, session.logger().clone());
             self.poll_in_turn(session, Task::create(&Owner::of(session.context()), future).into());
         }
     }
@@ -158,6 +177,20 @@ impl Handler for AsyncHandler {
 
     fn on_input_end(&mut self, session: &mut Session) {
         self.hand_over(session, Some(RecvError::Ended(CloseReason::PeerClosed)));
+        // A peer that ends a stream may still be reading, but a close frame wants an answer.
+        if session.peer_close().is_some() {
+            let handle = session.handle();
+            let timer = session.context().post_after(TIME_TO_FINISH, move || _ = handle.close());
+            session.keep_timer(timer);
+        }
+    }
+
+    fn on_away(&mut self, _session: &mut Session) {
+        self.tell_presence(false);
+    }
+
+    fn on_back(&mut self, _session: &mut Session) {
+        self.tell_presence(true);
     }
 
     fn on_stopping(&mut self, session: &mut Session) {
@@ -169,7 +202,7 @@ impl Handler for AsyncHandler {
     }
 
     fn buffered(&self) -> usize {
-        if self.held > 0 && self.inbox.lock().hold.is_some() { self.held } else { 0 }
+        if self.has_left_frames { self.inbox.lock().frames.footprint() } else { 0 }
     }
 }
 

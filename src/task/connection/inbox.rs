@@ -1,7 +1,7 @@
 //! What a session's handler and its task share (chapter 23).
 //!
-//! Invariant: between turns, a session whose frames wait here is held. So a slow task slows its peer
-//! down, and the inbox never has more than one batch.
+//! Invariant: between turns, a session is held if a whole batch waits here. So a slow task slows its
+//! peer down, and one that only sends still has its pings answered.
 
 use std::mem;
 use std::task::{Context, Poll, Waker};
@@ -24,7 +24,11 @@ pub(super) struct State {
     pub end: Option<RecvError>,
     /// Left by a `recv` that has found nothing.
     pub waker: Option<Waker>,
+    /// Keeps further frames away.
     pub hold: Option<Hold>,
+    /// Keeps the session open while the task answers.
+    pub work: Option<Hold>,
+    pub on_presence: Option<Box<dyn FnMut(bool) + Send>>,
     /// The `Connection` has been dropped.
     pub is_abandoned: bool,
 }
@@ -45,16 +49,15 @@ impl Inbox {
     pub fn poll_batch(&self, cx: &mut Context<'_>) -> Poll<Result<Frames, RecvError>> {
         let mut state = self.lock();
         if !state.frames.is_empty() {
-            let (batch, hold) =
-                (mem::take(&mut state.frames), state.hold.take_if(|_| !self.is_answering));
+            let (batch, hold) = (mem::take(&mut state.frames), state.hold.take());
             drop((state, hold));
             return Poll::Ready(Ok(batch));
         }
         if let Some(end) = &state.end {
             return Poll::Ready(Err(end.clone()));
         }
-        let (earlier, hold) = (state.waker.replace(cx.waker().clone()), state.hold.take());
-        drop((state, earlier, hold));
+        let (earlier, work) = (state.waker.replace(cx.waker().clone()), state.work.take());
+        drop((state, earlier, work));
         Poll::Pending
     }
 }

@@ -17,6 +17,8 @@ mod value;
 mod handler;
 
 #[cfg(test)]
+mod parity_tests;
+#[cfg(test)]
 mod tests;
 
 pub use error::RecvError;
@@ -58,8 +60,8 @@ impl<C: Codec> Connector<C> {
         to: A,
     ) -> impl Future<Output = io::Result<Connection>> + use<C, A> {
         let ((promise, outcome), inbox) = (Promise::new(), Arc::new(Inbox::new(false)));
-        self.connect_then(to, AsyncHandler::outbound(inbox.clone()), |connected| {
-            promise.keep(connected.map(|session| Connection::new(session, inbox)));
+        self.connect_then(to, AsyncHandler::with(inbox.clone(), None), |connected| {
+            promise.keep(connected.map(|session| Connection::new(session, inbox, None)));
         });
         async { outcome.await.unwrap_or_else(|| Err(io::Error::other("the service has stopped"))) }
     }

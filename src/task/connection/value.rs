@@ -11,12 +11,12 @@ use super::sender::{SENDS, Sender};
 use crate::io::{Answer, Permit, Promise};
 use crate::net::{CloseReason, Session, SessionGone, SessionHandle};
 use crate::sync::Arc;
+use crate::web::{Request, WebSession};
 
 /// A session whose frames a task awaits. Dropping it closes the session, after all that was sent.
 ///
 /// On a server, the time from a frame to the next `recv` that has to wait is the time for answering.
-/// The session is [held](crate::net::Hold) for that long: the peer's silence does not count, and a
-/// stop waits, up to its drain timeout.
+/// For that long the peer's silence does not count, and a stop waits, for most of its drain timeout.
 ///
 /// ```
 /// use strandline::net::{Lines, NetworkService};
@@ -42,11 +42,35 @@ pub struct Connection {
     inbox: Arc<Inbox>,
     /// What is left of the last batch that was taken from the inbox.
     frames: Frames,
+    request: Option<Request>,
+    pub(super) ending: Arc<Ending>,
 }
 
+/// Closes a session when the last of its owners lets go.
+pub(super) struct Ending(SessionHandle, Arc<Inbox>);
+
 impl Connection {
-    pub(super) fn new(session: SessionHandle, inbox: Arc<Inbox>) -> Self {
-        Self { sender: Sender { session }, inbox, frames: Frames::EMPTY }
+    pub(super) fn new(session: SessionHandle, inbox: Arc<Inbox>, request: Option<Request>) -> Self {
+        let ending = Arc::new(Ending(session.clone(), inbox.clone()));
+        Self { sender: Sender { session }, inbox, frames: Frames::EMPTY, request, ending }
+    }
+
+    /// The request that a WebSocket server has accepted.
+    pub fn request(&self) -> Option<&Request> {
+        self.request.as_ref()
+    }
+
+    /// Closes the session, as [`WebSession::close_with`] does.
+    pub fn close_with(&self, code: u16, reason: &str) {
+        let reason = reason.to_owned();
+        let _ = self.sender.session.post(move |session| session.close_with(code, &reason));
+    }
+
+    /// Has `tell` called with `false` when a [resumable](crate::web::WebSocket::resumable) session's
+    /// peer is away, and with `true` when it is back. It runs in the session's turn.
+    pub fn on_presence(&self, tell: impl FnMut(bool) + Send + 'static) {
+        let earlier = self.inbox.lock().on_presence.replace(Box::new(tell));
+        drop(earlier);
     }
 
     /// Waits for the next frame. Dropping the future loses nothing: the next call gets that frame.
@@ -103,17 +127,28 @@ impl Connection {
     }
 }
 
-impl Drop for Connection {
+impl Ending {
+    pub fn fail(&self) {
+        let _ = self.0.post(|session| session.close_with(1011, ""));
+    }
+}
+
+impl Drop for Ending {
     fn drop(&mut self) {
-        let has_panicked = thread::panicking();
-        let _ = self.sender.session.post(move |session| match has_panicked {
-            true => session.close_as(CloseReason::Panicked),
-            false => session.close_when_done(),
-        });
-        let mut state = self.inbox.lock();
+        let mut state = self.1.lock();
+        let is_stopped = state.end == Some(RecvError::Ended(CloseReason::Stopped));
         state.is_abandoned = true;
-        let rest = (mem::take(&mut state.frames), state.waker.take(), state.hold.take());
-        drop((state, rest));
+        let holds = (state.hold.take(), state.work.take());
+        let rest = (mem::take(&mut state.frames), state.waker.take());
+        drop(state);
+        let has_panicked = thread::panicking();
+        let _ = self.0.post(move |session| match (has_panicked, is_stopped) {
+            (true, _) => session.close_as(CloseReason::Panicked),
+            // The stop closes it, in its own time.
+            (_, true) => {}
+            _ => session.close_when_done(),
+        });
+        drop((holds, rest));
     }
 }
 

@@ -35,18 +35,18 @@ fn a_scrape_shows_the_services_sessions_and_not_itself() {
 fn any_other_request_gets_its_status_and_no_reset() {
     let server = Server::start(builder(), echo);
     let address = server.service.serve_metrics("127.0.0.1:0").unwrap();
-    assert!(ask(address, "GET / HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 404 "));
-    assert!(ask(address, "POST /metrics HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 405 "));
-    assert!(ask(address, "HEAD /metrics HTTP/1.1\r\n\r\n").ends_with("close\r\n\r\n"));
+    assert!(ask(address, "GET / HTTP/1.1\r\nHost: x\r\n\r\n").starts_with("HTTP/1.1 404 "));
+    assert!(ask(address, "POST /metrics HTTP/1.1\r\nHost: x\r\n\r\n").starts_with("HTTP/1.1 405 "));
+    assert!(ask(address, "HEAD /metrics HTTP/1.1\r\nHost: x\r\n\r\n").ends_with("close\r\n\r\n"));
     let endless = ask(address, &"x".repeat(2 << 20));
     assert!(endless.starts_with("HTTP/1.1 431 ") && endless.matches("HTTP/1.1").count() == 1);
 }
 
 #[test]
-fn a_request_may_end_with_a_fin_in_place_of_an_empty_line() {
+fn a_request_that_is_typed_by_hand_may_be_two_words() {
     let server = Server::start(builder(), echo);
     let client = Client::connect(server.service.serve_metrics("127.0.0.1:0").unwrap());
-    client.write(b"GET /metrics");
+    client.write(b"GET /metrics\n");
     client.half_close();
     assert!(std::io::read_to_string(&client.0).unwrap().contains("\nstrandline_sessions 0\n"));
 }
@@ -55,7 +55,7 @@ fn a_request_may_end_with_a_fin_in_place_of_an_empty_line() {
 fn a_service_is_ready_until_its_stop_is_asked_for_and_says_so_until_that_ends() {
     let server = Server::start(builder(), echo);
     let (address, client) = (server.service.serve_metrics("127.0.0.1:0").unwrap(), server.client());
-    let status = || ask(address, "GET /ready HTTP/1.1\r\n\r\n")[9..12].to_owned();
+    let status = || ask(address, "GET /ready HTTP/1.1\r\nHost: x\r\n\r\n")[9..12].to_owned();
     assert_eq!(status(), "200");
     server.service.stop_handle().stop();
     assert_eq!(status(), "503");
@@ -71,7 +71,9 @@ fn silent_connections_take_32_seats_at_most_and_lose_them_after_5_s() {
         let address = server.service.serve_metrics("127.0.0.1:0").unwrap();
         let _silent = [(); 32].map(|()| Client::connect(address));
         server.client().assert_echoes("served");
-        assert!(ask(address, "GET /metrics HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 200 "));
+        assert!(
+            ask(address, "GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n").starts_with("HTTP/1.1 200 ")
+        );
         assert!((5..7).contains(&crate::sim::now().as_secs()), "the scrape waits for a free slot");
     });
 }
