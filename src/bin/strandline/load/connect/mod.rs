@@ -30,7 +30,8 @@ ADDR is HOST:PORT, or a bare port on this machine. Each line typed is sent, and 
 arrives is printed. After 10 s with nothing to send it sends an empty one, as a ping.
 At the end of the input it waits for the remaining replies and the server's close.
 
-With a URL, such as ws://localhost:9000/chat?name=Ada, each line is a WebSocket message.",
+With a URL, such as ws://localhost:9000/chat?name=Ada, each line is a WebSocket message.
+A line that gets no reply is waited for until the server has been silent for 3 s.",
     flags: &[Flag::switch("--frames", "Send each line as a frame, for `serve echo` and `fanout`")],
     run,
 };

@@ -6,8 +6,11 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use strandline::net::{CloseReason, Handler, Lines, NetworkService, Session, SessionHandle};
 use strandline::web::{WebSession, WebSocket};
@@ -18,11 +21,16 @@ use crate::cli::{Error, Result};
 
 /// The input is not read while more than this many bytes of it wait to be sent.
 const MOST_UNSENT: usize = 256 << 10;
+/// After the input's end, the silence that is taken to mean that no more replies will come: when there
+/// have been as many messages as lines, and when there have been fewer.
+const SHORT_SILENCE: Duration = Duration::from_millis(250);
+const LONG_SILENCE: Duration = Duration::from_secs(3);
 
 pub(super) fn converse(addresses: &[SocketAddr], codec: WebSocket) -> Result {
     let service = NetworkService::builder().threads(1).high_watermark(2 * LONGEST).start()?;
     let ((drained, drains), (ended, ends)) = (mpsc::channel(), mpsc::channel());
-    let printer = Printer { drained, ended };
+    let heard = Arc::new(AtomicUsize::new(0));
+    let printer = Printer { drained, ended, heard: heard.clone() };
     let connector = service.connector(codec.max_message(LONGEST)).timeout(CONNECT_TIMEOUT);
     let session = connector.connect(addresses, printer).map_err(|error| {
         Error::cannot(format_args!("open a WebSocket to {}", addresses[0]), &error)
@@ -31,9 +39,10 @@ pub(super) fn converse(addresses: &[SocketAddr], codec: WebSocket) -> Result {
     let (failed, input_failure) = mpsc::channel();
     thread::Builder::new().spawn(move || {
         match send_input(&session, &drains) {
-            // If the session has gone, its handler says why.
+            Ok(lines) => await_replies(&session, lines, &heard),
             Err(error) if session.is_open() => _ = failed.send(error),
-            _ => {}
+            // The session has gone, and its handler says why.
+            Err(_) => {}
         }
         // This sends the close frame, and goes on receiving until the server's comes.
         let _ = session.shutdown_write();
@@ -42,25 +51,48 @@ pub(super) fn converse(addresses: &[SocketAddr], codec: WebSocket) -> Result {
     input_failure.try_recv().map_or(Ok(()), |error| Err(Error::cannot("read the input", &error)))
 }
 
-fn send_input(session: &SessionHandle, drains: &Receiver<()>) -> io::Result<()> {
+/// Returns how many lines there were.
+fn send_input(session: &SessionHandle, drains: &Receiver<()>) -> io::Result<usize> {
+    let mut lines = 0;
     each_frame(io::stdin(), Lines::new(LONGEST).keep_empty(), |line| {
+        lines += 1;
         session.send(line).map_err(io::Error::other)?;
         if session.backlog() > MOST_UNSENT {
             session.post(|session| session.request_drain()).map_err(io::Error::other)?;
             drains.recv().map_err(io::Error::other)?;
         }
         Ok(())
-    })
+    })?;
+    session.drained().wait();
+    Ok(lines)
+}
+
+/// Most servers answer a close frame at once, and drop the replies that they still owe.
+fn await_replies(session: &SessionHandle, lines: usize, heard: &AtomicUsize) {
+    let (mut count, mut deadline) = (heard.load(Relaxed), Instant::now() + LONG_SILENCE);
+    while Instant::now() < deadline && session.is_open() {
+        thread::sleep(SHORT_SILENCE);
+        let before = std::mem::replace(&mut count, heard.load(Relaxed));
+        match (count > before, before < lines) {
+            (false, false) => return,
+            (true, true) => deadline = Instant::now() + LONG_SILENCE,
+            // A feed never falls silent, so the messages beyond one a line buy no more time.
+            _ => {}
+        }
+    }
 }
 
 struct Printer {
     drained: Sender<()>,
     /// The first outcome that is sent here is the command's.
     ended: Sender<Result>,
+    /// How many messages have come. A plain counter.
+    heard: Arc<AtomicUsize>,
 }
 
 impl Handler for Printer {
     fn on_frame(&mut self, session: &mut Session, message: &[u8]) {
+        self.heard.fetch_add(1, Relaxed);
         let Err(error) = print(message) else { return };
         let is_unread = error.kind() == ErrorKind::BrokenPipe;
         let _ =
@@ -80,7 +112,9 @@ impl Handler for Printer {
     fn on_close(&mut self, session: &mut Session, reason: CloseReason) {
         let _ = self.ended.send(match (session.peer_close(), reason) {
             (Some(close), _) => report_close(close.code(), close.reason()),
-            (None, CloseReason::PeerClosed) => Ok(()),
+            (None, CloseReason::PeerClosed) => {
+                Err(Error::failure("the connection ended with no close frame (code 1006)"))
+            }
             (None, CloseReason::Io(kind)) => Err(Error::cannot("go on", &kind.into())),
             (None, _) => Err(Error::failure(format!("the connection was lost ({reason})"))),
         });
