@@ -3,6 +3,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
+import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -37,8 +38,25 @@ export async function startServer(listen) {
   address = line.match(/^listening on (\S+)$/)[1];
 }
 
-export async function enter(name, options, room = "Cove") {
-  const person = await open(browser, `http://${address}/?room=${room}`, options);
+/** A way to the server that can stop passing bytes, and then be cut. */
+export async function unreliableLine() {
+  const [host, port] = address.split(":");
+  const sockets = [];
+  const relay = createServer((near) => {
+    const far = connect(Number(port), host);
+    for (const [from, to] of [[near, far], [far, near]]) from.on("error", () => {}).pipe(to);
+    sockets.push(near, far);
+  });
+  await once(relay.listen(0, host).unref(), "listening");
+  return {
+    address: `${host}:${relay.address().port}`,
+    stall: () => sockets.forEach((socket) => socket.unpipe().pause()),
+    cut: () => sockets.splice(0).forEach((socket) => socket.destroy()),
+  };
+}
+
+export async function enter(name, options, room = "Cove", through = address) {
+  const person = await open(browser, `http://${through}/?room=${room}`, options);
   const { page } = person;
   page.setDefaultTimeout(120_000);
   await page.evaluate(async () => {

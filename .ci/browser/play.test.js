@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { DESK, PHONE, enter, fingersOf, sees } from "./game.js";
+import { DESK, PHONE, enter, fingersOf, sees, unreliableLine } from "./game.js";
 import { address, killServer, server, start, startServer, stop } from "./game.js";
 
 const TILE = 256;
@@ -143,12 +143,48 @@ test("with 150 ms of delay, Ada sails round the coast and sinks Bob", async () =
   assert.deepEqual([ada.errors, bob.errors], [[], []]);
 });
 
+test("a link that is stalled and then cut loses and doubles no line, and the boat sails on", async () => {
+  const line = await unreliableLine();
+  const cy = await enter("Cy", DESK, "Cove", line.address);
+  await sees(cy, "#scores", "Cy");
+  const said = [];
+  // The first time the link is cut at once, and the second time the page has to notice the silence.
+  for (const isNoticed of [false, true]) {
+    line.stall();
+    for (const person of [cy, ada]) {
+      said.push(`line ${said.length}`);
+      await say(person, said.at(-1), false);
+    }
+    await sees(ada, "#lines li", said.at(-1));
+    if (isNoticed) await sees(cy, "#status", "The connection is lost");
+    line.cut();
+    for (const person of [cy, ada]) await sees(person, "#lines li", said.at(-2));
+  }
+  for (const { page } of [cy, ada]) {
+    const lines = await page.locator("#lines li").allTextContents();
+    assert.deepEqual(lines.flatMap((text) => text.match(/line \d/) ?? []).sort(), said);
+    assert.equal(lines.filter((text) => text.includes("Cy has left")).length, 0);
+  }
+  const before = await cy.page.evaluate(() => window.game.scene.client.newest.ships.get(2).position);
+  await cy.page.keyboard.down("KeyS");
+  await cy.page.keyboard.down("KeyD");
+  await cy.page.waitForFunction(({ x, y }) => {
+    const { position } = window.game.scene.client.newest.ships.get(2);
+    return position.x !== x || position.y !== y;
+  }, before);
+  await cy.page.goto("about:blank");
+  await sees(ada, "#lines li", "Cy has left");
+  line.cut();
+});
+
 test("after kill -9 both pages say so, rejoin by themselves and have their scores", async () => {
   await killServer();
   for (const person of [ada, bob]) await sees(person, "#status", "The connection is lost");
   await startServer(address);
   for (const person of [ada, bob]) {
-    await person.page.waitForFunction(() => window.game.scene?.client.players.size === 2);
+    await person.page.waitForFunction(
+      () => window.game.scene?.client.players.size === 2 && !document.getElementById("status").textContent,
+    );
     assert.deepEqual(await scores(person), ["1Ada10", "2Bob01"]);
     assert.deepEqual(
       person.errors.filter((error) => !error.startsWith("WebSocket connection")),
@@ -157,14 +193,15 @@ test("after kill -9 both pages say so, rejoin by themselves and have their score
   }
 });
 
-test("a line that is entered with no connection, or loses it on the way, is kept", async () => {
+test("a line that is on its way or waiting when the session is lost is given back", async () => {
   server.kill("SIGSTOP");
   await say(ada, "on the way", false);
   await killServer();
   for (const person of [ada, bob]) await sees(person, "#status", "The connection is lost");
   await say(bob, "too late", false);
+  await startServer(address);
+  await sees(ada, "#lines li", "kept in the chat box: on the way");
+  await sees(bob, "#lines li", "kept in the chat box: too late");
   assert.equal(await ada.page.inputValue("#say-text"), "on the way");
   assert.equal(await bob.page.inputValue("#say-text"), "too late");
-  await sees(ada, "#lines li", "kept in the chat box: on the way");
-  await sees(bob, "#lines li", "there is no connection");
 });

@@ -10,12 +10,20 @@ pub const DRAIN_TIMEOUT: Flag =
     Flag::value("--drain-timeout", "D", "How long a stop may take (default 5s)");
 pub const MAX_CONNECTIONS: Flag =
     Flag::value("--max-connections", "N", "Leave further clients waiting (default: all that fit)");
+pub const MAX_PER_ADDRESS: Flag = Flag::value(
+    "--max-per-address",
+    "N",
+    "Players from one address (default 256; on loopback: any)",
+);
 pub const MAX_BUFFERED: Flag =
     Flag::value("--max-buffered", "SIZE", "For all half frames and backlogs (default 1GiB)");
 pub const METRICS: Flag =
     Flag::value("--metrics", "ADDR", "Answer GET /metrics and GET /ready there");
 pub const LOG: Flag = Flag::value("--log", "FILE", "Append the log to a file, in place of stderr");
-pub const ALLOW_ORIGIN: Flag =
-    Flag::value("--allow-origin", "URL,...", "Let these sites' pages open a WebSocket (*: any)");
+pub const ALLOW_ORIGIN: Flag = Flag::value(
+    "--allow-origin",
+    "URL,...",
+    "Your site, behind a proxy, and others to let in (*: any)",
+);
 pub const PROXY_PROTOCOL: Flag =
     Flag::switch("--proxy-protocol", "Expect a proxy's PROXY header on every connection");

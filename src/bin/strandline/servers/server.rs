@@ -100,6 +100,14 @@ impl Server {
         Self { advice: Some(advice), ..self }
     }
 
+    pub fn is_on_loopback(&self) -> bool {
+        self.listen.ip().is_loopback()
+    }
+
+    pub fn limit_addresses(self, sessions: Option<usize>) -> Self {
+        Self { sessions: self.sessions.max_per_address(sessions.unwrap_or(0)), ..self }
+    }
+
     /// Connects to the broker, if `--nats` names one.
     pub fn connect_to_nats(&self) -> Result<Option<Nats>> {
         let Some(options) = self.nats.clone() else { return Ok(None) };

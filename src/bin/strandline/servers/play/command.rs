@@ -13,6 +13,8 @@ use crate::servers::flags;
 use crate::servers::server::{Server, client_limit};
 
 const BOTS: usize = 5;
+/// A lecture hall may share one address.
+const PER_ADDRESS: usize = 256;
 
 pub const PLAY: Command = Command {
     name: "play",
@@ -31,6 +33,7 @@ With --listen 0.0.0.0:9000, others on your network can join. Scores are kept for
         flags::DRAIN_TIMEOUT,
         Flag::value("--max-frame", "SIZE", "The longest message from a client (default 4KiB)"),
         flags::MAX_CONNECTIONS,
+        flags::MAX_PER_ADDRESS,
         flags::MAX_BUFFERED,
         flags::METRICS,
         flags::LOG,
@@ -46,7 +49,11 @@ fn run(arguments: &Arguments) -> Result {
     let max_message = arguments.value("--max-frame", values::size_up_to(1 << 20))?;
     let origins = arguments.value("--allow-origin", url::origins)?.unwrap_or_default();
     let data = Path::new(arguments.text("--data").unwrap_or("play-data"));
+    let per_address = arguments.value("--max-per-address", values::count)?;
     let server = Server::start(arguments, Game::service(), client_limit(arguments)?)?;
+    // On loopback all clients have one address, unless a proxy tells their own.
+    let knows_addresses = arguments.has("--proxy-protocol") || !server.is_on_loopback();
+    let server = server.limit_addresses(per_address.or(knows_addresses.then_some(PER_ADDRESS)));
     let nats = server.connect_to_nats()?;
     let game = Game::open(server.service(), data, bots, nats.as_ref(), &server.logger())?;
     let codec = Game::codec().max_message(max_message.unwrap_or(MAX_MESSAGE));
@@ -61,7 +68,7 @@ fn bot_count(text: &str) -> std::result::Result<usize, String> {
 }
 
 fn behind_proxy(_: SocketAddr) -> String {
-    "\nTo play, open your proxy's address: a browser cannot use this port itself.\n".to_owned()
+    "\nTo play, open your proxy's address, and name it with --allow-origin.\n".to_owned()
 }
 
 /// Which link to open, and how others can join a server that listens on `address`.

@@ -1,43 +1,35 @@
 //! A room's end of one person's connection (chapter 22).
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use strandline::net::{SessionHandle, SessionId};
-use strandline::sync::Instant;
 use strandline::web::WebSession;
 
+use super::chat_limit::ChatLimit;
 use super::protocol::{OwnState, ServerMessage, Statistics};
 use super::ship::Ship;
 use super::snapshot::Snapshot;
 use super::window::{SendWindow, Update};
 use crate::servers::arena::request::printable;
+use crate::servers::scores::name::Name;
 
 /// The most characters in a line of chat. The rest is cut off.
 const CHAT_LENGTH: usize = 200;
-/// A player may say this many lines at once, and then one in each `CHAT_SPACING`.
-const CHAT_BURST: u32 = 5;
-const CHAT_SPACING: Duration = Duration::from_secs(1);
 
 pub struct Connection {
     session: SessionHandle,
-    /// Made up by the page, and the same in each of its connections.
+    /// Made up by the page's tab, so that it can take its name back after a reload.
     token: Option<String>,
     pub window: SendWindow,
     skipped: u32,
-    /// When the chat so far will have been paid for.
-    chat_paid: Instant,
+    address: IpAddr,
 }
 
 impl Connection {
-    pub fn new(session: SessionHandle, token: Option<String>) -> Self {
+    pub fn new(session: SessionHandle, address: IpAddr, token: Option<String>) -> Self {
         let token = token.filter(|token| !token.is_empty());
-        Self {
-            session,
-            token,
-            window: SendWindow::default(),
-            skipped: 0,
-            chat_paid: Instant::now(),
-        }
+        Self { session, token, window: SendWindow::default(), skipped: 0, address }
     }
 
     pub fn id(&self) -> SessionId {
@@ -92,18 +84,15 @@ impl Connection {
 
     /// `text` as others may be shown it. `None` if it is blank, or if this person is talking too
     /// fast, which they are told.
-    pub fn admit_chat(&mut self, text: &str) -> Option<String> {
+    pub fn admit_chat(&self, limit: &ChatLimit, name: &Name, text: &str) -> Option<String> {
         let text: String = text.trim().chars().take(CHAT_LENGTH).collect();
         if text.is_empty() {
             return None;
         }
-        let now = Instant::now();
-        let paid = self.chat_paid.max(now) + CHAT_SPACING;
-        if paid - now > CHAT_SPACING * CHAT_BURST {
+        if !limit.admits(self.address, name) {
             self.send(&ServerMessage::Notice { text: "That was not sent: wait a second." });
             return None;
         }
-        self.chat_paid = paid;
         Some(printable(&text))
     }
 }

@@ -1,6 +1,7 @@
 //! The game on one server: its settings, its store and its rooms (chapter 22).
 
 use std::path::Path;
+use std::time::Duration;
 
 use strandline::io::{Actor, IoContext};
 use strandline::net::{NetworkService, ServiceBuilder, StopHandle};
@@ -11,7 +12,7 @@ use strandline::web::WebSocket;
 
 use super::everyone::Everyone;
 use super::page;
-use super::protocol::PROTOCOL;
+use super::protocol::{PROTOCOL, is_snapshot};
 use super::room::Room;
 use super::shared::Shared;
 use crate::cli::Result;
@@ -22,6 +23,8 @@ use crate::servers::scores::open::open_store;
 
 /// The longest line of chat fits with room to spare.
 pub const MAX_MESSAGE: usize = 4096;
+/// How long a player whose connection has dropped keeps their place.
+const GRACE: Duration = Duration::from_secs(30);
 /// Every room costs a tick, even with one person in it.
 const MAX_ROOMS: usize = 256;
 /// Snapshots never pile up, so only a client that has long stopped reading the chat gets here.
@@ -58,6 +61,7 @@ impl Game {
             store,
             bots,
             everyone: Everyone::new(nats)?,
+            chat_limit: Default::default(),
             connections: metrics.gauge("strandline_play_players", "People connected."),
             tick_time: metrics.histogram("strandline_play_tick_seconds", "A room's ticks."),
             tick_lateness: metrics.histogram(
@@ -74,7 +78,10 @@ impl Game {
 
     /// The codec for its listener, which also serves the page.
     pub fn codec() -> WebSocket {
-        page::add_to(WebSocket::server().binary().protocol(PROTOCOL).max_message(MAX_MESSAGE))
+        // ANCHOR: codec
+        let codec = WebSocket::server().binary().protocol(PROTOCOL).max_message(MAX_MESSAGE);
+        page::add_to(codec.resumable(GRACE).newest_only(is_snapshot))
+        // ANCHOR_END: codec
     }
 
     /// The room called `name`. If there is none it is opened on `context`, unless too many are.

@@ -54,6 +54,16 @@ impl Handler for PlayHandler {
     }
     // ANCHOR_END: on_frame
 
+    fn on_away(&mut self, session: &mut Session) {
+        let id = session.id();
+        self.room.iter().for_each(|room| room.post(move |room| room.note_away(id)));
+    }
+
+    fn on_back(&mut self, session: &mut Session) {
+        let id = session.id();
+        self.room.iter().for_each(|room| room.post(move |room| room.note_back(id)));
+    }
+
     fn on_close(&mut self, session: &mut Session, _reason: CloseReason) {
         self.game.shared.connections.add(-1);
         if let Some(room) = self.room.take() {
@@ -75,7 +85,9 @@ impl PlayHandler {
 
         let no_room = || (close_code::FULL, "This server cannot open any more rooms.".to_owned());
         let room = self.game.room(&room, session.context()).ok_or_else(no_room)?;
-        let (actor, connection) = (Actor::clone(&room), Connection::new(session.handle(), token));
+        let address = session.peer_addr().expect("it never fails").ip();
+        let (actor, connection) =
+            (Actor::clone(&room), Connection::new(session.handle(), address, token));
         room.post(move |room| room.join(&actor, name, connection));
         self.room = Some(room);
         Ok(())

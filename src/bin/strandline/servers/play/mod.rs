@@ -34,6 +34,7 @@ pub mod window;
 mod wire;
 
 // The server.
+mod chat_limit;
 mod command;
 mod connection;
 mod everyone;

@@ -235,6 +235,11 @@ impl<'a> ServerMessage<'a> {
     }
 }
 
+/// Whether an encoded [`ServerMessage`] is a snapshot.
+pub fn is_snapshot(message: &[u8]) -> bool {
+    message.first() == Some(&2)
+}
+
 /// The size of the field, its walls and its pickups. The page has no copy of its own.
 pub fn encode_map() -> Vec<u8> {
     let mut out = Writer::default();

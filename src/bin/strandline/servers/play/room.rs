@@ -59,9 +59,12 @@ impl Room {
 
     /// Lets a person in, or closes their connection with the reason. `actor` is this room's own.
     pub fn join(&mut self, actor: &Actor<Self>, name: Name, connection: Connection) {
+        if (0..self.shared.bots).any(|number| Identity::of_bot(number).name == name) {
+            return connection.close(close_code::NAME_TAKEN, "That name belongs to a bot.");
+        }
         let identity = Identity { name, is_bot: false };
         if let Some(slot) = self.slot_of(&identity) {
-            // A page notices a lost connection long before the server does, and comes back.
+            // A page that is reloaded has forgotten its session, which may not have ended yet.
             let old = self.players[&slot].connection().expect("a person has a connection");
             if !connection.has_token_of(old) {
                 return connection
@@ -102,6 +105,23 @@ impl Room {
         }
     }
 
+    /// A person's connection has dropped, so their ship need not wait to be taken for away.
+    pub fn note_away(&mut self, session: SessionId) {
+        if let Some(ship) =
+            self.slot_of_session(session).and_then(|it| self.world.ships.get_mut(&it))
+        {
+            ship.silence = u16::MAX;
+        }
+    }
+
+    /// The snapshots that were on their way are gone, so the next one must be whole.
+    pub fn note_back(&mut self, session: SessionId) {
+        let mut connections = self.players.values_mut().filter_map(Player::connection_mut);
+        if let Some(connection) = connections.find(|connection| connection.id() == session) {
+            connection.window = Default::default();
+        }
+    }
+
     /// Acts on a message. One from a session that was refused or replaced is ignored.
     pub fn receive(&mut self, session: SessionId, message: ClientMessage) {
         let Some(slot) = self.slot_of_session(session) else { return };
@@ -116,7 +136,9 @@ impl Room {
                 inputs.into_iter().for_each(|input| ship.inputs.push(input));
             }
             ClientMessage::Chat { channel, text } => {
-                if let Some(text) = connection.admit_chat(&text) {
+                if let Some(text) =
+                    connection.admit_chat(&self.shared.chat_limit, &identity.name, &text)
+                {
                     let speaker = identity.name.clone();
                     self.say(channel, &speaker, &text);
                 }

@@ -158,6 +158,29 @@ fn chat_reaches_its_channel_as_text_and_at_a_limited_rate() {
 }
 
 #[test]
+fn joining_again_brings_no_new_allowance_of_chat_and_a_new_name_little() {
+    with_game(0, |network| {
+        let ada = network.join("name=Ada");
+        let flood = |name: &str, round: usize| {
+            let guest = network.join(&format!("name={name}&room=r{round}"));
+            (0..5).for_each(|_| guest.say(Channel::Everyone, "spam"));
+        };
+        (0..10).for_each(|round| flood("Bob", round));
+        assert_eq!(ada.chat().len(), 5);
+        (0..30).for_each(|round| flood(&format!("b{round}"), round));
+        assert!((60..65).contains(&ada.chat().len()), "{} lines", ada.chat().len());
+    });
+}
+
+#[test]
+fn a_person_cannot_take_a_bots_name() {
+    with_game(2, |network| {
+        assert_eq!(network.join("name=condvar").close_code(), Some(close_code::NAME_TAKEN));
+        assert_eq!(network.join("name=Strand").close_code(), None);
+    });
+}
+
+#[test]
 fn a_malformed_message_ends_only_its_own_connection() {
     with_game(0, |network| {
         let ada = network.join("name=Ada");

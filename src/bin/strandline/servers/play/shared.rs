@@ -3,6 +3,7 @@
 use strandline::observe::{Gauge, Histogram};
 use strandline::sync::Arc;
 
+use super::chat_limit::ChatLimit;
 use super::everyone::Everyone;
 use crate::servers::scores::jetstream::JetStream;
 use crate::servers::scores::name::Name;
@@ -17,6 +18,7 @@ pub struct Shared {
     pub bots: usize,
     /// The people of all rooms, for the chat that everyone hears.
     pub everyone: Everyone,
+    pub chat_limit: ChatLimit,
     pub connections: Gauge,
     /// How long the ticks of all rooms took.
     pub tick_time: Histogram,

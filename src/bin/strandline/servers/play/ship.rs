@@ -15,7 +15,7 @@ pub const RESPAWN_TIME: u16 = 120;
 pub const SHIELD_TIME: u16 = 120;
 pub const TRIPLE_SHOT_TIME: u16 = 480;
 pub const SHOT_LIFE: u8 = 40;
-/// A player who has sent nothing for this long is shown as away.
+/// A player who has sent nothing for this long is away, and cannot be sunk.
 const AWAY_TIME: u16 = 120;
 
 /// Less than a ship or a wall is wide, so a shot cannot jump over either.
@@ -78,9 +78,9 @@ impl Ship {
         (shot.position - self.body.position).is_shorter_than(SHIP_RADIUS + SHOT_RADIUS)
     }
 
-    /// Takes one hit, which a shield absorbs. Returns whether this was the hit that killed it.
+    /// Takes one hit, unless it has a shield or is away. Returns whether this was the hit that killed it.
     pub fn take_hit(&mut self) -> bool {
-        if self.shield > 0 || !self.is_alive() {
+        if self.shield > 0 || self.is_away() || !self.is_alive() {
             return false;
         }
         self.health -= 1;

@@ -83,7 +83,7 @@ export function onReceipt() {
   unanswered.shift();
 }
 
-/** For when the connection has ended, and no more receipts will come. */
+/** For when the session has ended, and no more receipts will come. */
 export function keepUnanswered() {
   for (const line of unanswered.splice(0)) {
     if (!line.isRefused) keep(line, "That may not have been sent: the connection was lost.");

@@ -1,4 +1,4 @@
-// All that the page knows of a room through one connection. It draws nothing and has no socket.
+// All that the page knows of a room through one session. It draws nothing and has no socket.
 
 import { Interpolation } from "./interpolation.js";
 import { add, clamp, times } from "./movement.js";

@@ -1,29 +1,24 @@
-// The WebSocket to the server, which is made again whenever it is lost.
+// The session with the server, which outlives a dropped connection, behind the panel's delay.
 
 import { DelayLine } from "./delay.js";
 import { PROTOCOL, decode, encodePing } from "./protocol.js";
+import { ResumableSocket } from "./resume.js";
 
 /** @import { ServerMessage } from "./protocol.js" */
 
 /**
- * After `onLost` the connection tries again. After `onRefused` it does not.
- * @typedef {{ onMessage: (message: ServerMessage) => void, onLost: () => void,
- *   onRefused: (reason: string) => void }} Listener
+ * `onEnd` is given the server's words if it has refused the player, who should then not just try again.
+ * @typedef {{ onMessage: (message: ServerMessage) => void, onAway: () => void, onBack: () => void,
+ *   onEnd: (refusal: string | undefined) => void }} Listener
  */
 
-/** Times are in milliseconds. */
+/** In milliseconds. The pongs are for the panel. */
 const PING_INTERVAL = 500;
-const SILENCE_LIMIT = 5000;
-const [FIRST_RETRY, LONGEST_RETRY] = [250, 4000];
-/** Close codes from here on are the game's own, and come with words for the player. */
+/** Close codes from here on are the game's own. They and the next come with words for the player. */
 const FIRST_REFUSAL = 4000;
+const TOO_MANY = 1013;
 
 export class Connection {
-  /** @type {WebSocket | undefined} */
-  socket;
-  /** Since when an answer has been due. @type {number | undefined} */
-  awaitedSince;
-  retry = FIRST_RETRY;
   bytesIn = 0;
   bytesOut = 0;
 
@@ -34,67 +29,35 @@ export class Connection {
    */
   constructor(query, settings, listener) {
     // The page's own address, so that it also works behind a proxy, with TLS or without.
-    this.url = new URL(`?${new URLSearchParams(query)}`, location.href);
-    this.url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
-    this.listener = listener;
-    this.incoming = new DelayLine(settings);
+    const url = new URL(`?${new URLSearchParams(query)}`, location.href);
+    url.protocol = location.protocol === "https:" ? "wss:" : "ws:";
+    const incoming = new DelayLine(settings);
     this.outgoing = new DelayLine(settings);
-    this.heartbeat = setInterval(() => this.ping(), PING_INTERVAL);
-    this.connect();
-  }
+    const pings = setInterval(() => this.sendNewest(encodePing(Math.round(performance.now()))), PING_INTERVAL);
 
-  /** @param {Uint8Array} message */
-  send(message) {
-    this.outgoing.push(() => {
-      if (this.socket?.readyState !== WebSocket.OPEN) return;
-      this.bytesOut += message.length;
-      this.socket.send(message);
+    this.socket = Object.assign(new ResumableSocket(url, PROTOCOL), {
+      binaryType: "arraybuffer",
+      onmessage: (/** @type {MessageEvent} */ { data }) => {
+        this.bytesIn += data.byteLength;
+        incoming.push(() => listener.onMessage(decode(data)));
+      },
+      onaway: () => incoming.push(listener.onAway),
+      onback: () => incoming.push(listener.onBack),
+      onclose: (/** @type {CloseEvent} */ { code, reason }) => {
+        clearInterval(pings);
+        incoming.push(() => listener.onEnd(code >= FIRST_REFUSAL || code === TOO_MANY ? reason : undefined));
+      },
     });
   }
 
-  connect() {
-    this.awaitedSince = performance.now();
-    this.socket = new WebSocket(this.url, PROTOCOL);
-    this.socket.binaryType = "arraybuffer";
-    this.socket.onmessage = ({ data }) => {
-      [this.awaitedSince, this.retry] = [undefined, FIRST_RETRY];
-      this.bytesIn += data.byteLength;
-      this.incoming.push(() => this.listener.onMessage(decode(data)));
-    };
-    this.socket.onclose = ({ code, reason }) => {
-      if (code < FIRST_REFUSAL) return this.reconnect();
-      this.abandonSocket();
-      clearInterval(this.heartbeat);
-      this.listener.onRefused(reason);
-    };
+  /** @param {Uint8Array} message */
+  send(message, newestOnly = false) {
+    this.bytesOut += message.length;
+    this.outgoing.push(() => this.socket.send(message, { newestOnly }));
   }
 
-  /**
-   * A dead link closes no socket, so only silence shows it. The silence is counted from a ping, since
-   * a hidden tab asks for no snapshots and may not have pinged for a minute.
-   */
-  ping() {
-    if (!this.socket) return;
-    const now = performance.now();
-    this.awaitedSince ??= now;
-    if (now - this.awaitedSince > SILENCE_LIMIT) this.reconnect();
-    else this.send(encodePing(Math.round(now)));
-  }
-
-  /** The wait is partly random, so that the players of a restarted server do not all come at once. */
-  reconnect() {
-    this.abandonSocket();
-    this.listener.onLost();
-    setTimeout(() => this.connect(), this.retry * (0.5 + Math.random() / 2));
-    this.retry = Math.min(2 * this.retry, LONGEST_RETRY);
-  }
-
-  abandonSocket() {
-    if (!this.socket) return;
-    this.socket.onmessage = this.socket.onclose = null;
-    this.socket.close();
-    this.socket = undefined;
-    this.incoming.clear();
-    this.outgoing.clear();
+  /** For a message that would be of no use by the time it could be sent again. @param {Uint8Array} message */
+  sendNewest(message) {
+    this.send(message, true);
   }
 }

@@ -26,8 +26,4 @@ export class DelayLine {
     clearTimeout(this.timer);
     if (this.queue.length > 0) this.timer = setTimeout(() => this.flush(), this.queue[0].due - now);
   }
-
-  clear() {
-    this.queue = [];
-  }
 }

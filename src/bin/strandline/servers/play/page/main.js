@@ -12,7 +12,7 @@ import { setUpFocus } from "./keys.js";
 import { setUpPanel, settings, showFigures } from "./panel.js";
 import { encodeChat, encodeInputs, encodePing } from "./protocol.js";
 import { Scene } from "./scene.js";
-import { applyChanges } from "./snapshot.js";
+import { applyChanges, isDelta } from "./snapshot.js";
 import { switchSound } from "./sound.js";
 
 /** @import { ServerMessage } from "./protocol.js" */
@@ -23,9 +23,11 @@ const RECEIPT = 0;
 const controls = new Controls(byId("field"));
 /** @type {Connection} */
 let connection;
-/** It is there from the server's welcome until the connection ends. @type {Scene | undefined} */
+/** It is there from the server's welcome until the session ends. @type {Scene | undefined} */
 export let scene;
 let lastFrame = 0;
+/** Snapshots have been lost with a connection, so the changes that follow them cannot be applied. */
+let needsWhole = false;
 
 /** @param {number} now */
 function frame(now) {
@@ -37,7 +39,7 @@ function frame(now) {
   const { client, view, shipOnScreen } = scene;
   const read = () => controls.read(shipOnScreen, client.prediction.body?.recharge ?? 0);
   const inputs = client.makeInputs(elapsed, read, view);
-  if (inputs) connection.send(encodeInputs(client.newest.tick, inputs));
+  if (inputs) connection.sendNewest(encodeInputs(client.newest.tick, inputs));
   scene.draw(client.view(now, settings), now, elapsed);
 }
 
@@ -51,6 +53,8 @@ function onMessage(message) {
   const { client } = scene;
   switch (message.type) {
     case "snapshot":
+      needsWhole &&= isDelta(message.changes);
+      if (needsWhole) break;
       client.receiveSnapshot(
         message.own,
         applyChanges(client.newest, message.changes),
@@ -99,17 +103,28 @@ function onMessage(message) {
   }
 }
 
-function onLost() {
-  scene = undefined;
-  keepUnanswered();
+function onAway() {
+  needsWhole = true;
   showStatus("The connection is lost. Rejoining…");
 }
 
-/** @param {string} reason */
-function onRefused(reason) {
-  scene = undefined;
-  keepUnanswered();
-  showRefusal(reason);
+function onBack() {
+  // The inputs that were made meanwhile never reached the server.
+  scene?.client.prediction.pending.splice(0);
+  showStatus("");
+}
+
+/** @param {Record<string, string>} query */
+function join(query) {
+  const onEnd = (/** @type {string | undefined} */ refusal) => {
+    scene = undefined;
+    keepUnanswered();
+    if (refusal !== undefined) return showRefusal(refusal);
+    // The session is lost, as after a restart of the server, so the player begins a new one.
+    onAway();
+    setTimeout(() => join(query), 500 * Math.random());
+  };
+  connection = new Connection(query, settings, { onMessage, onAway, onBack, onEnd });
 }
 
 const soundButton = byId("sound");
@@ -130,6 +145,6 @@ setUpChat(({ toEveryone, text }) => {
 setUpJoin((query) => {
   switchSound(soundButton.ariaPressed === "true");
   showStatus("Joining…");
-  connection = new Connection(query, settings, { onMessage, onLost, onRefused });
+  join(query);
 });
 requestAnimationFrame(frame);

@@ -22,6 +22,9 @@ const [GONE, MOVED, SLOT_BITS] = [0x00, 0x20, 0x1f];
 /** @type {Snapshot} */
 export const EMPTY = { tick: 0, pickups: 0, ships: new Map(), shots: new Map() };
 
+/** Whether changes need the snapshot before them. The flag follows the tick. @param {Reader} bytes */
+export const isDelta = ({ view, at }) => view.getUint8(at + 4) === 1;
+
 /**
  * The snapshot after `previous`, which is left as it is, because interpolation still needs it.
  * @param {Snapshot} previous
