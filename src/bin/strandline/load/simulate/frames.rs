@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use strandline::explore::thread;
 use strandline::net::{LengthPrefixed, NetworkService};
-use strandline::sim::{self, Client, Host, TcpStream};
+use strandline::sim::{self, Client, Fault, Host, TcpStream};
 
 use super::server::{self, PORT};
 use crate::servers::frames::{Echo, Fanout};
@@ -22,11 +22,18 @@ const TIME_TO_JOIN: Duration = Duration::from_secs(12);
 /// last look at the socket would make up for a lost event.
 const PATIENCE: Duration = Duration::from_secs(25);
 
+/// How many reads and writes of a server that trickles take one byte.
+const TRICKLE: usize = 700;
+
 /// Two clients each send some frames and a FIN, and must get those frames and a FIN.
 pub fn echo() -> io::Result<()> {
     let server = server::start(NetworkService::builder, |service| {
         service.listen(("0.0.0.0", PORT), LengthPrefixed::default(), || Echo).map(drop)
     });
+    // A byte at a time in both directions, so that a reply is made while the last is half written.
+    for _ in 0..[0, 0, 0, TRICKLE][sim::choose(4)] {
+        [Fault::SplitRead, Fault::ShortWrite].into_iter().for_each(|fault| server.inject(fault));
+    }
     let clients = [0, 1].map(|sender| {
         let (frames, dawdle) = (choose_frames(sender), choose_dawdle());
         sim::client(CLIENTS[sender], move || {
@@ -35,6 +42,10 @@ pub fn echo() -> io::Result<()> {
     });
     clients.into_iter().for_each(Client::join);
     server::settle(server);
+    // No later client comes to remind the server of this one.
+    if sim::choose(4) == 3 {
+        server.inject(Fault::NoDescriptors);
+    }
     talk_to_echo(server, vec![frame(0, 0, 4)], Duration::ZERO)?;
     server::stop(server);
     Ok(())
