@@ -21,7 +21,7 @@ impl<C: Codec, H: Handler> Protocol for (C, Option<H>) {
     fn deliver(&mut self, session: &mut Session, input: &[u8]) -> Progress {
         let (codec, Some(handler)) = self else { return Progress::default() };
         // A frame may borrow from its decoder, so the session cannot keep that during the loop.
-        let progress = match session.core.extras.as_mut().and_then(|extras| extras.decoder.take()) {
+        match session.core.extras.as_mut().and_then(|extras| extras.decoder.take()) {
             None => {
                 let encoder = (session.encoder as &dyn Any).downcast_ref::<C>();
                 deliver(
@@ -33,9 +33,7 @@ impl<C: Codec, H: Handler> Protocol for (C, Option<H>) {
                 )
             }
             Some(switched) => deliver_switched(switched, handler, session, input),
-        };
-        handler.on_read_complete(session);
-        Progress { is_holding: handler.buffered() > 0, ..progress }
+        }
     }
 
     fn call(&mut self, session: &mut Session, call: Call) {
@@ -97,7 +95,7 @@ fn deliver<'turn>(
     session: &mut Session<'turn>,
     input: &[u8],
 ) -> Progress {
-    let (mut rest, mut frames) = (input, 0);
+    let (session, mut rest, mut frames) = (&mut session.aside(), input, 0);
     while frames < FRAMES_PER_TURN {
         if rest.is_empty() {
             session.run_out(CloseReason::PeerClosed);
@@ -110,25 +108,27 @@ fn deliver<'turn>(
             Decoded::Frame { frame, consumed } => (Some(frame), consumed),
             Decoded::Skipped { consumed } => (None, consumed),
             Decoded::Heartbeat { consumed } => {
-                session.note_life();
+                session.aside().note_life();
                 (None, consumed)
             }
             Decoded::Oversize { consumed } => {
-                session.note_life();
+                session.aside().note_life();
                 handler.on_oversize(session);
                 (None, consumed)
             }
             Decoded::Invalid => {
-                session.refuse(decoder.why_invalid(rest));
+                session.aside().refuse(decoder.why_invalid(rest));
                 break;
             }
-            Decoded::Incomplete => match session.may_end_frame().then(|| decoder.last(rest)) {
-                Some(Some(last)) => (Some(last), rest.len()),
-                _ => {
-                    session.run_out(CloseReason::Truncated);
-                    break;
+            Decoded::Incomplete => {
+                match session.aside().may_end_frame().then(|| decoder.last(rest)) {
+                    Some(Some(last)) => (Some(last), rest.len()),
+                    _ => {
+                        session.run_out(CloseReason::Truncated);
+                        break;
+                    }
                 }
-            },
+            }
         };
         assert!((1..=rest.len()).contains(&consumed), "a codec consumes some of its input");
         rest = &rest[consumed..];
@@ -140,7 +140,8 @@ fn deliver<'turn>(
             handler.on_frame(session, frame);
         }
     }
-    Progress { consumed: input.len() - rest.len(), frames, is_holding: false }
+    handler.on_read_complete(session);
+    Progress { consumed: input.len() - rest.len(), frames, is_holding: handler.buffered() > 0 }
 }
 // ANCHOR_END: deliver
 
@@ -155,9 +156,9 @@ impl Session<'_> {
     #[inline(always)]
     fn run_out(&mut self, reason: CloseReason) {
         if self.core.machine.has_input_ended() {
-            self.end_input(reason);
+            self.aside().end_input(reason);
         } else {
-            self.report(Event::NeedMore);
+            self.core.machine.handle(Event::NeedMore);
         }
     }
 

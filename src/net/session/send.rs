@@ -29,12 +29,19 @@ impl Session<'_> {
     pub fn send(&mut self, frame: impl AsRef<[u8]>) {
         let (encoder, [has_broadcasts, has_frames]) = (self.encoder, self.cautions);
         if has_broadcasts.load(Acquire) | has_frames.load(Relaxed) {
-            return self.send_with_care(frame.as_ref());
+            return self.aside().send_with_care(frame.as_ref());
         }
         encoder.put_frame(frame.as_ref(), &mut self.unwritten.output);
         self.count_frames(1);
     }
     // ANCHOR_END: send
+
+    /// A second view of the session. If only such copies go to functions that are not inlined, the
+    /// compiler can keep this one in registers. A change to a copy's `cautions` is not passed back.
+    #[inline(always)]
+    pub(super) fn aside(&mut self) -> Session<'_> {
+        Session { core: self.core, unwritten: self.unwritten, ..*self }
+    }
 
     #[cold]
     fn send_with_care(&mut self, frame: &[u8]) {
@@ -97,7 +104,7 @@ impl Session<'_> {
     pub(super) fn count_frames(&mut self, frames: usize) {
         self.unwritten.frames += frames;
         if self.unwritten.output.len() >= WRITE_AT {
-            self.write_early();
+            self.aside().write_early();
         }
     }
 
