@@ -42,16 +42,25 @@ export async function startServer(listen) {
 export async function unreliableLine() {
   const [host, port] = address.split(":");
   const sockets = [];
+  let isStalled = false;
   const relay = createServer((near) => {
+    if (isStalled) return near.destroy();
     const far = connect(Number(port), host);
-    for (const [from, to] of [[near, far], [far, near]]) from.on("error", () => {}).pipe(to);
+    near.pipe(far).pipe(near);
+    [near, far].forEach((socket) => socket.on("error", () => {}));
     sockets.push(near, far);
   });
   await once(relay.listen(0, host).unref(), "listening");
   return {
     address: `${host}:${relay.address().port}`,
-    stall: () => sockets.forEach((socket) => socket.unpipe().pause()),
-    cut: () => sockets.splice(0).forEach((socket) => socket.destroy()),
+    stall() {
+      isStalled = true;
+      sockets.forEach((socket) => socket.unpipe().pause());
+    },
+    cut() {
+      isStalled = false;
+      sockets.splice(0).forEach((socket) => socket.destroy());
+    },
   };
 }
 

@@ -11,7 +11,7 @@
 // Grade it:  cargo run -- check 21   (or `watch 21`)
 // Stuck?     cargo run -- hint 21
 //
-// As handed out: 41b00a147b4b3ef4
+// As handed out: 16a1acf8a424d685
 
 //! WebSocket's frames: the header, the mask, and a reader that takes them in pieces (chapter 21).
 //!
@@ -83,11 +83,9 @@ pub struct Header {
 impl Header {
     /// The header at the start of `input` and its size, or `None` if more bytes are needed.
     ///
-    /// These are [`Violation::protocol`]s. The first three are reported once two bytes are there:
-    /// - a reserved bit that is set;
-    /// - an opcode that does not exist;
-    /// - a control frame without FIN, or longer than [`MAX_CONTROL`];
-    /// - a length that a shorter form could hold, or that has its 64th bit set.
+    /// Once two bytes are there, it is a [`Violation::protocol`] if a reserved bit is set, if the opcode
+    /// does not exist, or if a control frame lacks FIN or is longer than [`MAX_CONTROL`]. So is a length
+    /// that a shorter form could hold, or that has its 64th bit set.
     #[inline]
     pub fn parse(input: &[u8]) -> Result<Option<(Self, usize)>, Violation> {
         todo!("step 1: Header::parse")

@@ -7,11 +7,12 @@
 //   2. Move the shots
 //   3. Send only what has changed
 //   4. Skip for a slow client
+//   5. Predict your own ship
 //
 // Grade it:  cargo run -- check 22   (or `watch 22`)
 // Stuck?     cargo run -- hint 22
 //
-// As handed out: 360a29c7f1c09711
+// As handed out: da645085f8efa872
 
 //! What players see of one tick, and how it is sent as changes from the one before (chapter 22).
 //!

@@ -7,11 +7,12 @@
 //   2. Move the shots
 //   3. Send only what has changed
 //   4. Skip for a slow client
+//   5. Predict your own ship
 //
 // Grade it:  cargo run -- check 22   (or `watch 22`)
 // Stuck?     cargo run -- hint 22
 //
-// As handed out: a3c3d9c9caa20465
+// As handed out: c95123c804927351
 
 //! Which snapshots one client is sent (chapter 22).
 //!
@@ -48,7 +49,7 @@ impl SendWindow {
     /// Half a second's worth, so a round trip of up to that long costs a client no snapshot.
     pub const SIZE: usize = 30;
 
-    /// Decides about the snapshot of `tick`. It is called once for every snapshot.
+    /// Decides about the snapshot of `tick`.
     ///
     /// It is skipped if the window is full. After a skip, so are the next ones, until the client has
     /// seen all that is in flight. One that is not skipped is in flight from now on, as a delta if

@@ -7,11 +7,12 @@
 //   2. Move the shots
 //   3. Send only what has changed
 //   4. Skip for a slow client
+//   5. Predict your own ship
 //
 // Grade it:  cargo run -- check 22   (or `watch 22`)
 // Stuck?     cargo run -- hint 22
 //
-// As handed out: 6a0182a0f88d96db
+// As handed out: af6ddbbc7ee09aee
 
 //! Everything on the field, and the tick that moves it (chapter 22).
 //!
@@ -68,11 +69,11 @@ impl World {
         kills
     }
 
-    /// Takes one input from the queue of each ship, and sets that ship's `silence` to 0. A ship
-    /// with no input stays exactly as it is, since its page could not predict a guess.
+    /// Applies one input of each ship, which ends that ship's `silence`. A ship with no input stays
+    /// exactly as it is, since its page could not predict a guess.
     ///
-    /// A living ship then takes the input's aim, and its body steps. If that fires, its shots are
-    /// [launched](Self::launch). A dead ship's input is taken too, and has no effect.
+    /// A living ship takes the input's aim, and its body steps. If that fires, its shots are
+    /// [launched](Self::launch). A dead ship's input is used up, and has no other effect.
     fn move_ships(&mut self) {
         todo!("step 1: World::move_ships")
     }

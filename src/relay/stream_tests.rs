@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use super::packet::{Kind, Packet};
-use super::stream::{Arrival, FORGET_AFTER, Position, Receiver, Sender};
-use crate::explore::Dice;
+use super::stream::{Arrival, FORGET_AFTER, Position, Receiver, Sender, first_due};
+use crate::contract::{Case, generate, promise, promise_eq};
 
 const OLD: Duration = Duration::from_secs(1000);
 
@@ -45,18 +45,84 @@ fn decoded(messages: &[Vec<u8>]) -> Vec<Packet<'_>> {
     messages.iter().map(|message| Packet::decode(message).unwrap()).collect()
 }
 
+/// One of the packets of frames of one to three parts, or a heartbeat, numbered near `due`.
+fn any_packet(case: &mut Case, due: u64) -> Packet<'static> {
+    let sequence = (due + case.pick(&[1, 1, 1, 2, 0, 4])).saturating_sub(1);
+    let frame = ["AABBC", "ddeef", "GGh", "", "j"][sequence as usize % 5];
+    let offset = 2 * case.below(frame.len() / 2 + 1);
+    match frame.get(offset..offset + 2) {
+        _ if case.one_in(4) => packet(Kind::Heartbeat, sequence, 0, ""),
+        Some(body) => packet(Kind::Part, sequence, offset as u64, body),
+        None => packet(Kind::Last, sequence, offset as u64, &frame[offset..]),
+    }
+}
+
 mod sending {
     use super::*;
 
     #[test]
-    fn frames_are_numbered_from_zero_and_aged_from_the_first() {
-        let mut sender = Sender::new(7);
-        let messages = [send(&mut sender, "a", seconds(50)), send(&mut sender, "", seconds(53))];
-        let first = Packet { age: seconds(0), ..whole(0, "a") };
-        assert_eq!(
-            decoded(&messages.concat()),
-            [first, Packet { age: seconds(3), ..whole(1, "") }]
-        );
+    fn version_1_of_the_packet_is_as_released() {
+        let sample =
+        b"\x01\x01\0\0\0\0\0\0\0\x07\0\0\0\0\0\0\0\x02\0\0\0\0\x3b\x9a\xca\0\0\0\0\0\0\0\0\x04ab";
+        let packet = packet(Kind::Part, 2, 4, "ab");
+        assert_eq!(Packet::decode(sample), Some(packet));
+        assert_eq!([&packet.header(), packet.body].concat(), sample);
+        assert_eq!(Packet::decode(&[&[2], &sample[1..]].concat()), None);
+        assert_eq!(Packet::decode(&sample[..33]), None);
+    }
+
+    #[test]
+    fn generated_frames_are_numbered_and_cut() {
+        generate(3000, |case| {
+            let (mut sender, mut now, mut began) =
+                (Sender::new(7), seconds(case.below(3) as u64), None);
+            let mut count = 0;
+            while case.more(5) {
+                now += Duration::from_millis(case.below(3000) as u64);
+                case.note(format_args!("heartbeat({now:?})"));
+                let beat = began.map(|began| Packet {
+                    age: now - began,
+                    ..packet(Kind::Heartbeat, count, 0, "")
+                });
+                promise_eq!(
+                    sender.heartbeat(now),
+                    beat,
+                    "A packet that says how many frames there have been, or `None` before the first."
+                );
+
+                let (frame, max_body) =
+                    (&"abcdefghijkl"[..case.below(13)], case.pick(&[4, 1, 5, 12, usize::MAX]));
+                case.note(format_args!("send({frame:?}, {max_body}, {now:?})"));
+                let mut messages = Vec::new();
+                sender.send(frame.as_bytes(), max_body, now, |p| {
+                    messages.push([&p.header(), p.body].concat())
+                });
+                let (packets, age) = (decoded(&messages), now - *began.get_or_insert(now));
+                promise!(!frame.is_empty() || packets.len() == 1, "An empty frame has one packet.");
+                promise!(
+                    packets.len() == frame.len().div_ceil(max_body).max(1)
+                        && packets.iter().all(|it| it.body.len() <= max_body),
+                    "Each has at most `max_body` bytes of it, which is at least 1, and there are as few as that allows."
+                );
+                let mut offset = 0;
+                for (index, given) in packets.iter().enumerate() {
+                    let is_last = index + 1 == packets.len();
+                    let end = if is_last {
+                        frame.len()
+                    } else {
+                        frame.len().min(offset + given.body.len())
+                    };
+                    let kind = if is_last { Kind::Last } else { Kind::Part };
+                    promise_eq!(
+                        *given,
+                        Packet { age, ..packet(kind, count, offset as u64, &frame[offset..end]) },
+                        "Gives `frame` the next number, and calls `emit` with its packets, in order."
+                    );
+                    offset = end;
+                }
+                count += 1;
+            }
+        });
     }
 
     #[test]
@@ -73,18 +139,44 @@ mod sending {
         ];
         assert_eq!(decoded(&messages.concat()), expected);
     }
-
-    #[test]
-    fn a_heartbeat_names_the_next_frame() {
-        let mut sender = Sender::new(7);
-        assert_eq!(sender.heartbeat(seconds(1)), None);
-        send(&mut sender, "a", seconds(2));
-        assert_eq!(sender.heartbeat(seconds(2) + OLD), Some(packet(Kind::Heartbeat, 1, 0, "")));
-    }
 }
 
 mod receiving {
     use super::*;
+
+    /// Takes the next packet that the broker has brought for this stream.
+    #[test]
+    fn generated_packets_in_any_order_deliver_each_frame_whole_or_count_it() {
+        generate(20_000, |case| {
+            let (mut position, mut due, mut built) = (Position::default(), 0, Vec::new());
+            while case.more(10) {
+                let packet = any_packet(case, due);
+                case.note(format_args!("advance({packet:?})"));
+                let (arrival, lost) =
+                    (position.advance(packet), packet.sequence.saturating_sub(due));
+                if lost > 0 {
+                    (due, built) = (packet.sequence, Vec::new());
+                }
+                promise_eq!(
+                    arrival.lost,
+                    lost,
+                    "A packet that is numbered past the frame that is due shows that the frames before it are \
+                     lost, a half-built one included."
+                );
+                let follows = (packet.sequence, packet.offset) == (due, built.len() as u64);
+                built.extend(packet.body.iter().filter(|_| follows));
+                let whole =
+                    (follows && packet.kind == Kind::Last).then(|| std::mem::take(&mut built));
+                due += u64::from(whole.is_some());
+                promise_eq!(
+                    arrival.frame.map(Vec::from),
+                    whole,
+                    "Whatever comes late or twice is ignored, and so is a part that does not follow on from \
+                     those that have come."
+                );
+            }
+        });
+    }
 
     /// Like `receive`, for a stream whose frame 0 is due.
     fn advance(packets: &[Packet]) -> (String, u64) {
@@ -118,6 +210,64 @@ mod receiving {
 mod joining {
     use super::*;
 
+    /// The number of the first frame that a receiver is owed by a stream that is new to it. `packet` is
+    /// the first to arrive, and the receiver has been `listening` for that long.
+    #[test]
+    fn generated_first_packets_say_what_is_owed() {
+        generate(2000, |case| {
+            let [age, listening] = [(); 2]
+                .map(|()| Duration::from_micros(case.pick(&[0, 1, 900, 1_000_000, 1_000_001])));
+            let first = Packet { age, ..any_packet(case, 5) };
+            case.note(format_args!("first_due({first:?}, {listening:?})"));
+            if age < listening {
+                promise_eq!(
+                    first_due(&first, listening),
+                    0,
+                    "A stream that is younger than that owes all its frames."
+                );
+            } else if age > listening {
+                promise_eq!(
+                    first_due(&first, listening),
+                    first.sequence + u64::from(first.offset > 0),
+                    "An older one owes those that begin with this packet or after it: the receiver has \
+                     joined late, and has lost nothing."
+                );
+            }
+        });
+    }
+
+    #[test]
+    fn a_stream_that_has_been_forgotten_starts_afresh() {
+        let mut receiver = Receiver::new(seconds(0));
+        receiver.receive(Packet { age: seconds(0), ..whole(0, "a") }, seconds(1));
+        let later = FORGET_AFTER + seconds(2);
+        receiver.forget_silent(later);
+        assert_eq!(receiver.receive(Packet { age: FORGET_AFTER, ..whole(5, "f") }, later).lost, 0);
+    }
+
+    #[test]
+    fn generated_losses_and_repeats_leave_each_frame_delivered_in_order_or_counted() {
+        generate(1000, |case| {
+            let mut sender = Sender::new(7);
+            let frames: Vec<_> = (0..20).map(|n| format!("{n:02}{}", "x".repeat(n % 11))).collect();
+            let mut messages = Vec::new();
+            for message in frames.iter().flat_map(|frame| send(&mut sender, frame, seconds(0))) {
+                for _ in 0..case.pick(&[1, 1, 1, 1, 0, 2]) {
+                    messages
+                        .insert(messages.len().saturating_sub(case.below(9) / 7), message.clone());
+                }
+            }
+            messages.push(sender.heartbeat(seconds(0)).unwrap().header().into());
+            let ((heard, lost), mut sent) = (receive(&decoded(&messages)), frames.iter());
+            case.note(format_args!("delivered {heard:?}, and counted {lost} as lost"));
+            let is_in_order = heard.split_whitespace().all(|frame| sent.any(|next| next == frame));
+            promise!(
+                is_in_order && heard.split_whitespace().count() as u64 + lost == 20,
+                "Each frame of a stream is delivered whole or counted as lost, once and in order."
+            );
+        });
+    }
+
     #[test]
     fn each_stream_has_its_own_numbers() {
         let other = |sequence, body| Packet { stream: 8, ..whole(sequence, body) };
@@ -137,43 +287,4 @@ mod joining {
         assert_eq!(receive(&[Packet { age: seconds(9), ..whole(3, "d") }]), ("d".into(), 3));
         assert_eq!(receive(&[Packet { age: seconds(11), ..whole(3, "d") }]), ("d".into(), 0));
     }
-}
-
-#[test]
-fn whatever_the_broker_does_each_frame_is_delivered_in_order_or_counted() {
-    for seed in 0..300 {
-        let (mut dice, mut sender) = (Dice::new(seed, 0), Sender::new(7));
-        let frames: Vec<_> = (0..20).map(|n| format!("{n:02}{}", "x".repeat(n % 11))).collect();
-        let mut messages = Vec::new();
-        for message in frames.iter().flat_map(|frame| send(&mut sender, frame, seconds(0))) {
-            for _ in 0..[0, 1, 1, 1, 1, 2][dice.below(6)] {
-                messages.insert(messages.len().saturating_sub(dice.below(9) / 7), message.clone());
-            }
-        }
-        messages.push(sender.heartbeat(seconds(0)).unwrap().header().into());
-        let (heard, lost) = receive(&decoded(&messages));
-        let mut sent = frames.iter();
-        assert!(heard.split_whitespace().all(|frame| sent.any(|next| next == frame)), "{heard}");
-        assert_eq!(heard.split_whitespace().count() as u64 + lost, 20, "seed {seed}");
-    }
-}
-
-#[test]
-fn a_stream_that_has_been_forgotten_starts_afresh() {
-    let mut receiver = Receiver::new(seconds(0));
-    receiver.receive(Packet { age: seconds(0), ..whole(0, "a") }, seconds(1));
-    let later = FORGET_AFTER + seconds(2);
-    receiver.forget_silent(later);
-    assert_eq!(receiver.receive(Packet { age: FORGET_AFTER, ..whole(5, "f") }, later).lost, 0);
-}
-
-#[test]
-fn version_1_of_the_packet_is_as_released() {
-    let sample =
-        b"\x01\x01\0\0\0\0\0\0\0\x07\0\0\0\0\0\0\0\x02\0\0\0\0\x3b\x9a\xca\0\0\0\0\0\0\0\0\x04ab";
-    let packet = packet(Kind::Part, 2, 4, "ab");
-    assert_eq!(Packet::decode(sample), Some(packet));
-    assert_eq!([&packet.header(), packet.body].concat(), sample);
-    assert_eq!(Packet::decode(&[&[2], &sample[1..]].concat()), None);
-    assert_eq!(Packet::decode(&sample[..33]), None);
 }

@@ -63,8 +63,4 @@ impl Seeded {
         self.0.write_u8(0);
         self.0.finish() as usize % bound
     }
-
-    pub fn bytes(&mut self, len: usize) -> Vec<u8> {
-        (0..len).map(|_| self.below(256) as u8).collect()
-    }
 }

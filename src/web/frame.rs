@@ -67,11 +67,9 @@ pub struct Header {
 impl Header {
     /// The header at the start of `input` and its size, or `None` if more bytes are needed.
     ///
-    /// These are [`Violation::protocol`]s. The first three are reported once two bytes are there:
-    /// - a reserved bit that is set;
-    /// - an opcode that does not exist;
-    /// - a control frame without FIN, or longer than [`MAX_CONTROL`];
-    /// - a length that a shorter form could hold, or that has its 64th bit set.
+    /// Once two bytes are there, it is a [`Violation::protocol`] if a reserved bit is set, if the opcode
+    /// does not exist, or if a control frame lacks FIN or is longer than [`MAX_CONTROL`]. So is a length
+    /// that a shorter form could hold, or that has its 64th bit set.
     // ANCHOR: parse
     #[inline]
     pub fn parse(input: &[u8]) -> Result<Option<(Self, usize)>, Violation> {

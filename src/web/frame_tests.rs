@@ -2,6 +2,7 @@
 
 use super::fixture::*;
 use super::frame::{FrameReader, Header, MAX_HEADER, Opcode, apply_mask};
+use crate::contract::{Case, generate, promise, promise_eq};
 
 /// Headers with their bytes: the samples of RFC 6455, section 5.7, and each length form's ends.
 fn samples() -> Vec<(Header, Vec<u8>)> {
@@ -26,8 +27,64 @@ fn samples() -> Vec<(Header, Vec<u8>)> {
     ]
 }
 
+/// Any valid header, with a length near the edge of some form or of some type, and its bytes.
+fn any_header(case: &mut Case) -> (Header, Vec<u8>) {
+    let (first, key) = (
+        case.pick(&[TEXT, BINARY_MORE, MORE, LAST, PING, CLOSE]),
+        case.pick(&[None, Some(KEY), Some([0; 4])]),
+    );
+    let opcode = Opcode::from_number(first & 0x0f).unwrap();
+    let edge: u64 = case.pick(&[2, 126, 256, 1 << 16, 1 << 31, 1 << 32, 3 << 32, (1 << 63) - 3]);
+    let len =
+        if opcode.is_control() { case.below(126) as u64 } else { edge - 2 + case.below(5) as u64 };
+    let mut bytes = match len {
+        ..126 => vec![first, len as u8],
+        126..65_536 => [&[first, 126], &len.to_be_bytes()[6..]].concat(),
+        _ => [&[first, 127], &len.to_be_bytes()[..]].concat(),
+    };
+    bytes[1] |= u8::from(key.is_some()) << 7;
+    bytes.extend(key.iter().flatten());
+    (Header { fin: first & 0x80 != 0, opcode, key, len }, bytes)
+}
+
 mod parsing {
     use super::*;
+
+    #[test]
+    fn generated_headers_are_parsed_or_refused() {
+        generate(20_000, |case| {
+            let (header, mut bytes) = any_header(case);
+            let (size, shown) = (bytes.len(), case.below(bytes.len() + 3));
+            bytes.extend([0xff; 2]);
+            case.note(format_args!("parse({:02x?})", &bytes[..shown]));
+            promise_eq!(
+                Header::parse(&bytes[..shown]),
+                Ok((shown >= size).then_some((header, size))),
+                "The header at the start of `input` and its size, or `None` if more bytes are needed."
+            );
+
+            let start = [case.below(256) as u8, case.below(256) as u8];
+            let is_bad_control = start[0] & 8 != 0 && (start[0] < 0x80 || start[1] & 0x7f > 125);
+            let is_bad = start[0] & 0x70 != 0 || start[0] & 7 > 2 || is_bad_control;
+            case.note(format_args!("parse({start:02x?})"));
+            promise_eq!(
+                Header::parse(&start).err().map(|it| it.code),
+                is_bad.then_some(1002),
+                "Once two bytes are there, it is a `Violation::protocol` if a reserved bit is set, if the \
+                 opcode does not exist, or if a control frame lacks FIN or is longer than `MAX_CONTROL`."
+            );
+
+            let long = case.pick(&[0, 125, 126, 65_535, 1 << 63, u64::MAX]).to_be_bytes();
+            let short = [BINARY, 126, 0, case.below(126) as u8];
+            for bytes in [&[&[BINARY, 127], &long[..]].concat()[..], &short] {
+                case.note(format_args!("parse({bytes:02x?})"));
+                promise!(
+                    Header::parse(bytes).is_err(),
+                    "So is a length that a shorter form could hold, or that has its 64th bit set."
+                );
+            }
+        });
+    }
 
     fn assert_refused(bytes: &[u8], because: &str) {
         let code = Header::parse(bytes).map_err(|violation| violation.code);
@@ -45,15 +102,6 @@ mod parsing {
     }
 
     #[test]
-    fn part_of_a_header_asks_for_more() {
-        for (_, bytes) in samples() {
-            for len in 0..bytes.len() {
-                assert_eq!(Header::parse(&bytes[..len]), Ok(None), "for {len} of {bytes:02x?}");
-            }
-        }
-    }
-
-    #[test]
     fn reserved_bits_and_unknown_opcodes_are_refused_after_two_bytes() {
         for second in [0x00, 0xff] {
             for bit in [0x10, 0x20, 0x40] {
@@ -64,26 +112,26 @@ mod parsing {
             }
         }
     }
-
-    #[test]
-    fn a_control_frame_is_short_and_whole() {
-        for first in [CLOSE, PING, PONG] {
-            assert_refused(&[first & 0x7f, 0x80], "a control frame cannot be a fragment");
-            assert_refused(&[first, 126], "a control frame has 125 bytes at most");
-            assert_refused(&[first, 0xff], "a control frame has 125 bytes at most");
-        }
-    }
-
-    #[test]
-    fn a_length_has_one_form_only() {
-        assert_refused(&[BINARY, 126, 0, 125], "125 fits in the second byte");
-        assert_refused(&[BINARY, 127, 0, 0, 0, 0, 0, 0, 0xff, 0xff], "65,535 fits in two bytes");
-        assert_refused(&[BINARY, 127, 0x80, 0, 0, 0, 0, 1, 0, 0], "the top bit must be 0");
-    }
 }
 
 mod encoding {
     use super::*;
+
+    #[test]
+    fn generated_headers_are_written() {
+        generate(5000, |case| {
+            let ((header, bytes), mut buffer) =
+                (any_header(case), [case.pick(&[0, 0xff]); MAX_HEADER]);
+            case.note(format_args!("{header:?}.encode()"));
+            let written = header.encode(&mut buffer).to_vec();
+            promise_eq!(
+                (&written[..], &buffer[..bytes.len()]),
+                (&bytes[..], &bytes[..]),
+                "Writes the header at the start of `buffer`, with its length in the shortest form, and \
+                 returns the part that it wrote."
+            );
+        });
+    }
 
     #[test]
     fn a_header_is_written_in_its_shortest_form_over_whatever_was_there() {
@@ -99,21 +147,81 @@ mod masking {
     use super::*;
 
     #[test]
-    fn each_byte_meets_its_byte_of_the_key_at_every_length_and_alignment() {
-        let original = Seeded::new(1).bytes(150);
-        for start in 0..8 {
-            for end in start..original.len() {
-                let (mut bytes, mut expected) = (original.clone(), original.clone());
-                apply_mask(&mut bytes[start..end], KEY);
-                (start..end).for_each(|at| expected[at] ^= KEY[(at - start) % 4]);
-                assert_eq!(bytes, expected, "after masking bytes {start}..{end}");
-            }
-        }
+    fn generated_slices_are_masked_at_any_length_and_alignment() {
+        generate(3000, |case| {
+            let (start, key) = (case.below(16), [(); 4].map(|()| case.below(256) as u8));
+            let end = start + case.pick(&[0, 60, 250, 4090, 65_530]) + case.below(12);
+            let mut bytes: Vec<u8> = if end < 5000 || case.one_in(30) {
+                (0..end + 8).map(|at| at as u8).collect()
+            } else {
+                return;
+            };
+            let mut right = bytes.clone();
+            case.note(format_args!("apply_mask(&mut bytes[{start}..{end}], {key:?})"));
+            apply_mask(&mut bytes[start..end], key);
+            (start..end).for_each(|at| right[at] ^= key[(at - start) % 4]);
+            promise!(
+                bytes == right,
+                "Masks `bytes` as a WebSocket client must, or unmasks them: byte `i` is XORed with \
+                 `key[i % 4]`."
+            );
+        });
     }
 }
 
 mod reading {
     use super::*;
+
+    /// Frames of any length, of which the last may be far too long to finish, in reads of any size.
+    #[test]
+    fn generated_streams_come_out_in_pieces_as_they_arrive() {
+        const TAKES: &str =
+            "Takes the next piece off the front of `input`, and unmasks it where it lies.";
+        generate(5000, |case| {
+            // Each frame's header, where its payload starts, and how much of that is sent.
+            let (mut stream, mut parts) = (Vec::new(), Vec::new());
+            while case.more(3) {
+                let (header, bytes) = any_header(case);
+                let sent = header.len.min(300) as usize;
+                parts.push((header, stream.len() + bytes.len(), sent));
+                let key = header.key.unwrap_or_default();
+                stream.extend(bytes.into_iter().chain((0..sent).map(|at| at as u8 ^ key[at % 4])));
+                if sent as u64 != header.len {
+                    break;
+                }
+            }
+            let (mut reader, mut end) = (FrameReader::default(), 0);
+            while end < stream.len() {
+                let (start, longest) = (end, case.pick(&[1000, 20, 3]));
+                end = stream.len().min(start + longest - case.below(longest));
+                case.note(format_args!("next(&mut {:02x?})", &stream[start..end]));
+                let mut input = &mut stream[start..end];
+                let place = input.as_ptr_range();
+                let is_touched =
+                    |&&(_, at, sent): &&(_, usize, usize)| at <= end && start < at + sent;
+                for &(header, at, sent) in parts.iter().filter(is_touched) {
+                    let piece = reader.next(&mut input).unwrap();
+                    promise!(
+                        piece.is_some(),
+                        "A frame's first piece comes as soon as its header is whole, so that an empty frame \
+                         is not kept waiting and one that is too long can be refused."
+                    );
+                    let (piece, span) = (piece.unwrap(), start.max(at) - at..sent.min(end - at));
+                    let marks = (header, start < at, span.end as u64 == header.len);
+                    promise_eq!((piece.header, piece.is_first, piece.is_last), marks, TAKES);
+                    promise_eq!(piece.payload, span.map(|at| at as u8).collect::<Vec<_>>(), TAKES);
+                    promise!(
+                        piece.payload.is_empty() || place.contains(&piece.payload.as_ptr()),
+                        TAKES
+                    );
+                }
+                promise!(
+                    matches!(reader.next(&mut input), Ok(None)) && input.is_empty(),
+                    "Returns `None` when `input` is used up."
+                );
+            }
+        });
+    }
 
     /// The first byte and the payload of each whole frame, when `stream` comes in reads whose sizes
     /// `next_size` gives.
@@ -155,37 +263,11 @@ mod reading {
     }
 
     #[test]
-    fn a_huge_frame_is_announced_by_its_header_alone() {
-        let mut header = [&[BINARY, 0xff, 0x7f][..], &[0xff; 7], &KEY].concat();
-        let mut reader = FrameReader::default();
-        let piece = reader.next(&mut &mut header[..]).unwrap().expect("the header is whole");
-        assert_eq!((piece.header.len, piece.is_first, piece.is_last), (u64::MAX >> 1, true, false));
-        assert!(piece.payload.is_empty() && !reader.is_between_frames());
-    }
-
-    #[test]
     fn the_mask_goes_on_where_the_last_read_ended() {
         for size in 1..20 {
             let frames = read(&masked(TEXT, b"Hello, world"), || size);
             let text = String::from_utf8_lossy(&frames[0].1);
             assert_eq!(text, "Hello, world", "with reads of {size} bytes");
-        }
-    }
-
-    #[test]
-    fn any_frames_come_out_the_same_however_the_stream_is_split() {
-        for seed in 0..200 {
-            let mut random = Seeded::new(seed);
-            let (mut frames, mut stream) = (Vec::new(), Vec::new());
-            for _ in 0..6 {
-                let first = [TEXT, BINARY_MORE, MORE, LAST][random.below(4)];
-                let len = [0, 1, 7, 125, 126, 301][random.below(6)];
-                let payload = random.bytes(len);
-                stream.extend([plain, masked][random.below(2)](first, &payload));
-                frames.push((first, payload));
-            }
-            let longest = [3, 20, 500][random.below(3)];
-            assert_eq!(read(&stream, || 1 + random.below(longest)), frames, "with seed {seed}");
         }
     }
 

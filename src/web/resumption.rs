@@ -69,7 +69,8 @@ impl WebSocketTransport {
         self.handshake = Some(Box::new(Handshake::Leaving { records }));
         let Some((session, token, count)) = found else {
             self.choose_close(Close::new(REFUSED, "the session has ended, or the token is stale"));
-            return Err(io::Error::other("a resumption was refused"));
+            io.end_input();
+            return Ok(());
         };
         own.hand_over(move |line| session.run(move |session| resume(session, line, token, count)));
         Ok(())

@@ -2,15 +2,16 @@
 //!
 //! `strandline bots` and `strandline simulate` each keep one in a handler of their own.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use strandline::net::{Handler, Session};
 use strandline::web::WebSocket;
 
 use super::map;
-use super::movement::{Body, Input, TICK};
+use super::movement::{Body, TICK};
 use super::pilot::Pilot;
+use super::prediction::Prediction;
 use super::protocol::{ClientMessage, OwnState, PROTOCOL, ServerMessage, encode_map};
 use super::ship::Slot;
 use super::snapshot::Snapshot;
@@ -26,10 +27,7 @@ pub struct Client {
     /// Kills and deaths, by slot.
     scores: BTreeMap<Slot, (u32, u32)>,
     snapshot: Option<Snapshot>,
-    /// Its own ship in that snapshot, if it was alive.
-    body: Option<Body>,
-    /// The inputs that no snapshot includes yet, oldest first.
-    pending: VecDeque<Input>,
+    prediction: Prediction,
 }
 
 impl Client {
@@ -40,8 +38,9 @@ impl Client {
     }
 
     pub fn new(seed: u64) -> Self {
-        let (pilot, scores, pending) = (Pilot::new(seed), BTreeMap::new(), VecDeque::new());
-        Self { pilot, slot: None, scores, snapshot: None, body: None, pending }
+        let (pilot, scores, prediction) =
+            (Pilot::new(seed), BTreeMap::new(), Prediction::default());
+        Self { pilot, slot: None, scores, snapshot: None, prediction }
     }
 
     /// The newest snapshot.
@@ -98,17 +97,14 @@ impl Client {
         let ship = snapshot.ships.get(&slot).ok_or("a snapshot without its own ship")?;
         require(!map::is_solid(ship.position), "its own ship inside a wall")?;
 
-        let included = self.pending.iter().position(|input| input.sequence == own.applied);
-        let applied = included.and_then(|index| self.pending.drain(..=index).next_back());
-        let OwnState { velocity, reload, recharge, .. } = own;
+        let OwnState { applied, velocity, reload, recharge, .. } = own;
         let body = Body { position: ship.position, velocity, reload, recharge };
-        let before = std::mem::replace(&mut self.body, (ship.health > 0).then_some(body));
-        if is_delta && let Some(mut expected) = before {
-            // One tick has passed, so the ship has made the step of one input, or of none.
-            applied.inspect(|input| _ = expected.step(input));
-            require(body == expected, "a move that its inputs do not explain")?;
-        }
-        Ok(())
+        let (predicted, pending) = (self.prediction.body, self.prediction.pending.len());
+        self.prediction.reconcile((ship.health > 0).then_some(body), applied);
+        // Only a gap in the snapshots or in the inputs, a death or a new life can come as a surprise.
+        let has_no_gap = is_delta && pending <= self.prediction.pending.len() + 1;
+        let is_missed = predicted.zip(self.prediction.body).is_some_and(|(old, new)| old != new);
+        require(!(has_no_gap && is_missed), "a move that its inputs do not explain")
     }
 
     /// Has the session's handler, in which `client` finds this, send inputs until the session closes.
@@ -124,9 +120,10 @@ impl Client {
 
     fn next_inputs(&mut self) -> Option<ClientMessage> {
         let (slot, snapshot) = (self.slot?, self.snapshot.as_ref()?);
-        let count = if self.pending.len() < MOST_PENDING { INPUTS_PER_MESSAGE } else { 0 };
+        let count =
+            if self.prediction.pending.len() < MOST_PENDING { INPUTS_PER_MESSAGE } else { 0 };
         let inputs: Vec<_> = (0..count).map(|_| self.pilot.steer(slot, snapshot)).collect();
-        self.pending.extend(&inputs);
+        inputs.iter().for_each(|&input| self.prediction.predict(input));
         Some(ClientMessage::Inputs { seen: snapshot.tick, inputs })
     }
 }

@@ -26,6 +26,12 @@ pub mod snapshot;
 #[rustfmt::skip]
 pub mod snapshot;
 #[cfg(not(feature = "mine-22"))]
+pub mod prediction;
+#[cfg(feature = "mine-22")]
+#[path = "../../../../../exercises/22_game/prediction.rs"]
+#[rustfmt::skip]
+pub mod prediction;
+#[cfg(not(feature = "mine-22"))]
 pub mod window;
 #[cfg(feature = "mine-22")]
 #[path = "../../../../../exercises/22_game/window.rs"]
@@ -50,6 +56,8 @@ pub mod client;
 
 #[cfg(test)]
 mod client_tests;
+#[cfg(test)]
+mod prediction_tests;
 #[cfg(test)]
 mod protocol_tests;
 #[cfg(test)]

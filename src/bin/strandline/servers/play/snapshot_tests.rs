@@ -5,6 +5,7 @@ use super::pilot::Pilot;
 use super::ship::Shot;
 use super::snapshot::{ShipView, Snapshot};
 use super::world::World;
+use crate::contract::{generate, promise_eq};
 
 /// The bytes of a snapshot in which nothing has changed.
 const UNCHANGED: usize = 9;
@@ -24,32 +25,59 @@ fn cost(old: &Snapshot, new: &Snapshot) -> usize {
     bytes.len() - UNCHANGED
 }
 
+/// Writes how many ships differ from `old`, and a change for each of those, in any order. Writes the shots
+/// that have ended since `old`, and then those that are new.
 #[test]
-fn a_ship_costs_nothing_at_rest_and_four_bytes_on_the_move() {
-    let moved = ShipView { position: SHIP.position + Vector::new(127, -128), ..SHIP };
-    assert_eq!(cost(&with_ship(SHIP), &with_ship(SHIP)), 0);
-    assert_eq!(cost(&with_ship(SHIP), &with_ship(moved)), 4);
-    assert_eq!(cost(&with_ship(SHIP), &with_ship(ShipView { aim: 9, ..SHIP })), 4);
-}
+fn generated_changes_rebuild_a_snapshot_at_the_least_cost() {
+    generate(5000, |case| {
+        let (mut old, mut new, mut right) = (Snapshot::default(), Snapshot::default(), 0);
+        for slot in [0, 31, 7].into_iter().take(case.below(4)) {
+            let step =
+                Vector::new(case.pick(&[0, 0, 127, -128, 128]), case.pick(&[0, 0, 127, -129]));
+            let [aim, health, flags] = [1, 5, 0].map(|was| was ^ u8::from(case.one_in(4)));
+            let ship = ShipView { position: SHIP.position + step, aim, health, flags };
+            let (was_there, is_there) =
+                case.pick(&[(true, true), (true, true), (false, true), (true, false)]);
+            old.ships.extend(was_there.then_some((slot, SHIP)));
+            new.ships.extend(is_there.then_some((slot, ship)));
+            right += match (was_there, is_there) {
+                (_, false) => 1,
+                (true, _) if ship == SHIP => 0,
+                (true, _) if (health, flags) == (5, 0) && step.x < 128 && step.y > -129 => 4,
+                _ => 8,
+            };
+        }
+        case.note(format_args!("{new:?}.encode({old:?})"));
+        promise_eq!(
+            cost(&old, &new),
+            right,
+            "`MOVED` is for a ship whose health and flags are as they were, and whose step fits in an offset. \
+             Any other ship that is new or has changed is sent `WHOLE`."
+        );
 
-#[test]
-fn a_ship_that_comes_jumps_or_changes_is_sent_whole() {
-    let jumped = ShipView { position: SHIP.position + Vector::new(128, 0), ..SHIP };
-    for ship in [jumped, ShipView { health: 4, ..SHIP }, ShipView { flags: 1, ..SHIP }] {
-        assert_eq!(cost(&with_ship(SHIP), &with_ship(ship)), 8);
-    }
-    assert_eq!(cost(&Snapshot::default(), &with_ship(SHIP)), 8);
-    assert_eq!(cost(&with_ship(SHIP), &Snapshot::default()), 1);
-}
-
-#[test]
-fn a_shot_costs_bytes_only_when_it_begins_and_ends() {
-    let fired = Snapshot { shots: [(65535, SHOT)].into(), ..Snapshot::default() };
-    let mut flying = fired.clone();
-    flying.shots.values_mut().for_each(Shot::fly);
-    assert_eq!(cost(&Snapshot::default(), &fired), 9);
-    assert_eq!(cost(&fired, &flying), 0);
-    assert_eq!(cost(&flying, &Snapshot::default()), 2);
+        let (first, mut flown) = (case.pick(&[0, 65_533u16]), SHOT);
+        flown.fly();
+        for number in 0..if case.one_in(50) { 600 } else { case.below(6) as u16 } {
+            let (id, [was, is], bytes) = (
+                first.wrapping_add(number),
+                case.pick(&[[true; 2], [true, false], [true, false], [false, true]]),
+                [0, 9, 2, 0],
+            );
+            old.shots.extend(was.then_some((id, SHOT)));
+            new.shots.extend(is.then_some((id, flown)));
+            right += bytes[2 * usize::from(was) + usize::from(is)];
+        }
+        case.note(format_args!(
+            "and with the shots {:?} after {:?}",
+            new.shots.keys(),
+            old.shots.keys()
+        ));
+        promise_eq!(
+            cost(&old, &new),
+            right,
+            "A shot that is in both costs nothing: it flies straight, so the client knows where it is."
+        );
+    });
 }
 
 #[test]

@@ -30,7 +30,7 @@ impl SendWindow {
     /// Half a second's worth, so a round trip of up to that long costs a client no snapshot.
     pub const SIZE: usize = 30;
 
-    /// Decides about the snapshot of `tick`. It is called once for every snapshot.
+    /// Decides about the snapshot of `tick`.
     ///
     /// It is skipped if the window is full. After a skip, so are the next ones, until the client has
     /// seen all that is in flight. One that is not skipped is in flight from now on, as a delta if

@@ -1,14 +1,51 @@
 //! A slow client is sent the newest state, and never a queue of old ones.
 
 use super::window::{SendWindow, Update};
+use crate::contract::{generate, promise_eq};
 
-const SIZE: u32 = SendWindow::SIZE as u32;
-
-/// It has sent the ticks from 1 to `SIZE`.
-fn full_window() -> SendWindow {
-    let mut window = SendWindow::default();
-    (1..=SIZE).for_each(|tick| assert_ne!(window.next(tick), Update::Skip));
-    window
+/// Decides about the snapshot of `tick`.
+#[test]
+fn generated_clients_are_sent_what_they_can_use() {
+    generate(1500, |case| {
+        let (mut window, mut in_flight, mut was_sent) = (SendWindow::default(), Vec::new(), false);
+        // A room that stalls leaves gaps in its ticks.
+        let mut ticks = (case.pick(&[0u32, 1000])..).filter(|tick| tick % 7 != 6);
+        while case.more(8) {
+            for tick in ticks.by_ref().take(case.pick(&[1, 3, SendWindow::SIZE - 1])) {
+                let (right, sentence) = match (was_sent, in_flight.len()) {
+                    (_, SendWindow::SIZE) => (Update::Skip, "It is skipped if the window is full."),
+                    (false, 1..) => (
+                        Update::Skip,
+                        "After a skip, so are the next ones, until the client has seen all that is in flight.",
+                    ),
+                    _ => (
+                        if was_sent { Update::Delta } else { Update::Full },
+                        "One that is not skipped is in flight from now on, as a delta if the client can apply one.",
+                    ),
+                };
+                case.note(format_args!("next({tick})"));
+                was_sent = right != Update::Skip;
+                in_flight.extend(was_sent.then_some(tick));
+                promise_eq!(
+                    (window.next(tick), window.in_flight()),
+                    (right, in_flight.len()),
+                    sentence
+                );
+            }
+            let near = in_flight
+                .get(in_flight.len().saturating_sub(1 + case.pick(&[0, 1, 20])))
+                .unwrap_or(&0);
+            let tick = near.wrapping_add_signed(case.pick(&[0, 0, 1, -1, -50]));
+            let mut sentence = "A tick that is not in flight is ignored: the client is repeating itself, or making it up.";
+            if in_flight.contains(&tick) {
+                in_flight.retain(|&sent| sent > tick);
+                sentence = "The client has seen `tick`, and so all that were sent before it.";
+            }
+            case.note(format_args!("acknowledge({tick})"));
+            window.acknowledge(tick);
+            promise_eq!(window.in_flight(), in_flight.len(), sentence);
+        }
+    });
 }
 
 #[test]
@@ -20,36 +57,4 @@ fn a_client_that_keeps_up_gets_one_whole_snapshot_and_then_changes() {
         window.acknowledge(tick - 1);
         assert_eq!(window.in_flight(), 1);
     }
-}
-
-#[test]
-fn a_client_that_has_missed_a_snapshot_gets_a_whole_one() {
-    let mut window = full_window();
-    (SIZE + 1..1000).for_each(|tick| assert_eq!(window.next(tick), Update::Skip));
-    assert_eq!(window.in_flight(), SendWindow::SIZE);
-    window.acknowledge(SIZE);
-    assert_eq!([1000, 1001].map(|tick| window.next(tick)), [Update::Full, Update::Delta]);
-}
-
-#[test]
-fn after_a_skip_nothing_is_sent_until_the_client_has_caught_up() {
-    let mut window = full_window();
-    assert_eq!(window.next(SIZE + 1), Update::Skip);
-    window.acknowledge(SIZE - 1);
-    assert_eq!(window.next(SIZE + 2), Update::Skip);
-}
-
-#[test]
-fn an_acknowledgement_covers_all_earlier_ticks() {
-    let mut window = full_window();
-    window.acknowledge(10);
-    assert_eq!(window.in_flight(), SendWindow::SIZE - 10);
-}
-
-#[test]
-fn a_tick_that_is_not_in_flight_acknowledges_nothing() {
-    let mut window = full_window();
-    window.acknowledge(1);
-    [0, 1, SIZE + 1, u32::MAX].into_iter().for_each(|tick| window.acknowledge(tick));
-    assert_eq!(window.in_flight(), SendWindow::SIZE - 1);
 }

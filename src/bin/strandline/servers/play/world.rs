@@ -54,11 +54,11 @@ impl World {
     }
     // ANCHOR_END: tick
 
-    /// Takes one input from the queue of each ship, and sets that ship's `silence` to 0. A ship
-    /// with no input stays exactly as it is, since its page could not predict a guess.
+    /// Applies one input of each ship, which ends that ship's `silence`. A ship with no input stays
+    /// exactly as it is, since its page could not predict a guess.
     ///
-    /// A living ship then takes the input's aim, and its body steps. If that fires, its shots are
-    /// [launched](Self::launch). A dead ship's input is taken too, and has no effect.
+    /// A living ship takes the input's aim, and its body steps. If that fires, its shots are
+    /// [launched](Self::launch). A dead ship's input is used up, and has no other effect.
     // ANCHOR: move_ships
     fn move_ships(&mut self) {
         let mut fired = Vec::new();

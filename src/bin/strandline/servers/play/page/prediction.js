@@ -59,7 +59,6 @@ export class Prediction {
    * @param {Ship} ship
    * @param {OwnState} own
    */
-  // ANCHOR: reconcile
   reconcile(ship, { applied, velocity, reload, recharge }) {
     const included = this.pending.findIndex((input) => input.sequence === applied) + 1;
     this.pending.splice(0, included);
@@ -69,7 +68,6 @@ export class Prediction {
 
     const miss = this.body ? subtract(this.body.position, body.position) : ZERO;
     this.body = ship.health > 0 ? body : undefined;
-    // ANCHOR_END: reconcile
     this.error = this.body ? add(this.error, miss) : ZERO;
     if (this.body && length(miss) > 0) this.corrections++;
     this.hasTripleShot = (ship.flags & TRIPLE_SHOT) !== 0;

@@ -1,0 +1,66 @@
+//! A prediction against a server that is some way off.
+
+use std::collections::VecDeque;
+
+use super::geometry::Vector;
+use super::map::TILE;
+use super::movement::{Body, Input};
+use super::prediction::Prediction;
+use crate::contract::{generate, promise_eq};
+
+fn after(mut body: Option<Body>, inputs: &VecDeque<Input>) -> Option<Body> {
+    inputs.iter().for_each(|input| _ = body.as_mut().map(|body| body.step(input)));
+    body
+}
+
+/// If it is not among them, they all still are. Numbers wrap round after 65,535.
+#[test]
+fn generated_games_are_predicted_as_the_server_will_play_them() {
+    generate(3000, |case| {
+        let start = Body { position: Vector::new(3 * TILE, TILE), ..Body::default() };
+        let (mut prediction, mut sequence) = (Prediction::default(), case.pick(&[0, u16::MAX - 3]));
+        let (mut server, mut told, mut applied) = (Some(start), None, sequence);
+        let mut on_their_way = VecDeque::new();
+        while case.more(20) {
+            if !case.one_in(3) {
+                sequence = sequence.wrapping_add(1);
+                let stick = Vector::new(case.pick(&[127, -127, 0]), case.pick(&[0, 127]));
+                let input =
+                    Input { sequence, stick, aim: 0, fire: case.one_in(3), dash: case.one_in(9) };
+                case.note(format_args!("predict({input:?})"));
+                on_their_way.push_back(input);
+                prediction.predict(input);
+                promise_eq!(
+                    prediction.pending,
+                    on_their_way,
+                    "Notes an `input` that is being sent."
+                );
+                promise_eq!(
+                    prediction.body,
+                    after(told, &on_their_way),
+                    "A living ship shows its effect at once."
+                );
+                continue;
+            }
+            let taken = case.below(on_their_way.len() + 1);
+            if let Some(input) = on_their_way.drain(..taken).next_back() {
+                (server, applied) = (after(server, &[input].into()), input.sequence);
+            }
+            server = case.pick(&[server, server, server, None, Some(start)]);
+            told = server;
+            case.note(format_args!("reconcile({server:?}, {applied})"));
+            prediction.reconcile(server, applied);
+            promise_eq!(
+                prediction.pending,
+                on_their_way,
+                "That input and all before it are no longer pending, even if the server has skipped some."
+            );
+            promise_eq!(
+                prediction.body,
+                after(server, &on_their_way),
+                "Takes the server's word that the ship was `body` after the input numbered `applied`, and \
+                 predicts afresh from there."
+            );
+        }
+    });
+}
