@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use game::{Bank, HighScore, Lobby};
 use strandline::explore::{self, Explorer, thread};
+use strandline::model::ModelTest;
 
 /// Starts a thread that runs `body` on what `shared` points to.
 #[track_caller]
@@ -31,6 +32,23 @@ fn spawn_with<S: Send + Sync + 'static, R: Send + 'static>(
 
 mod high_score {
     use super::*;
+
+    // ANCHOR: model
+    #[test]
+    fn generated_calls_agree_with_a_plain_pair() {
+        let submit = |best: &mut (u32, &'static str), (score, player)| {
+            let is_record = score > best.0;
+            *best = if is_record { (score, player) } else { *best };
+            is_record
+        };
+        let scores = [(5, "ada"), (5, "bo"), (9, "cy"), (0, "di")];
+        ModelTest::new(HighScore::default, (0, ""))
+            .op_with("submit", scores, |board, (score, player)| board.submit(score, player), submit)
+            .op("best", HighScore::best, |best| *best)
+            .draw(0, 30)
+            .check();
+    }
+    // ANCHOR_END: model
 
     #[test]
     fn a_score_must_beat_the_best_to_replace_it() {
@@ -101,6 +119,30 @@ mod lobby {
 
 mod bank {
     use super::*;
+
+    #[test]
+    fn generated_trades_agree_with_plain_purses() {
+        let trade = |purses: &mut Vec<u32>, (from, to, amount): (usize, usize, u32)| {
+            let is_done = from != to && purses[from] >= amount;
+            if is_done {
+                purses[from] -= amount;
+                purses[to] += amount;
+            }
+            is_done
+        };
+        let trades = [(0, 1, 2), (1, 0, 3), (1, 2, 1), (2, 0, 2), (0, 2, 0), (1, 1, 0)];
+        ModelTest::new(|| Bank::new(&[2, 2, 2]), vec![2, 2, 2])
+            .op_with(
+                "transfer",
+                trades,
+                |bank, (from, to, gold)| bank.transfer(from, to, gold),
+                trade,
+            )
+            .op("balances", Bank::balances, |purses| purses.clone())
+            .size(3, 2)
+            .draw(0, 30)
+            .check();
+    }
 
     #[test]
     fn a_transfer_needs_enough_gold_and_two_purses() {

@@ -12,7 +12,7 @@
 // Stuck?     cargo run -- hint 4
 //
 // Revision: 2
-// As handed out: a3530dcdee2e69f9
+// As handed out: 9f34650431dffcdf
 
 //! A pool of threads that keeps each key's jobs in order (chapter 4).
 //!
@@ -143,7 +143,7 @@ impl KeyedDispatcher {
         self.stats_per_worker().into_iter().fold(DispatcherStats::default(), DispatcherStats::plus)
     }
 
-    /// A snapshot of each worker's counters, which shows how evenly the keys spread. Takes no lock.
+    /// A snapshot of each worker's counters, which shows how evenly the keys spread.
     pub fn stats_per_worker(&self) -> Vec<DispatcherStats> {
         todo!("step 3: KeyedDispatcher::stats_per_worker")
     }

@@ -12,7 +12,7 @@
 // Grade it:  cargo run -- check 7   (or `watch 7`)
 // Stuck?     cargo run -- hint 7
 //
-// As handed out: 411e2147792535a9
+// As handed out: 5221a11690736a06
 
 //! Numbers that many threads add to and few read (chapter 7).
 //!
@@ -80,7 +80,8 @@ impl Counter {
 
 /// A level that goes up and down, such as open sessions. Clones share it.
 ///
-/// It costs what a [`Counter`] does. One thread may take away what another added.
+/// It costs what a [`Counter`] does. One thread may take away what another added. A read that overlaps
+/// adds may see any subset of them, so use it to report, and not to enforce a limit.
 ///
 /// ```
 /// let sessions = strandline::observe::Gauge::new();
@@ -106,8 +107,7 @@ impl Gauge {
         todo!("step 3: Gauge::add")
     }
 
-    /// The level. A read that overlaps adds may see any subset of them, so it can show a level that
-    /// never was, even a negative one. Use it to report, and not to enforce a limit.
+    /// The level.
     pub fn get(&self) -> i64 {
         todo!("step 3: Gauge::get")
     }

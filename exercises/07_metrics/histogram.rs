@@ -12,7 +12,7 @@
 // Grade it:  cargo run -- check 7   (or `watch 7`)
 // Stuck?     cargo run -- hint 7
 //
-// As handed out: 00fd3732b5445aa1
+// As handed out: aa19a3241e41f193
 
 //! Latencies, counted in buckets that widen as the values grow (chapter 7).
 //!
@@ -54,7 +54,7 @@ pub(super) fn range_of(bucket: usize) -> RangeInclusive<u64> {
 /// The distribution of a duration, from which quantiles can be read to within 2%. Clones share it.
 ///
 /// A thread's first record allocates 15 KiB for its buckets. Later ones take no lock and allocate
-/// nothing.
+/// nothing. One that is made during a snapshot may be in its buckets and not in its sum, or the reverse.
 ///
 /// ```
 /// use std::time::Duration;
@@ -103,8 +103,7 @@ impl Histogram {
         todo!("step 5: Histogram::record")
     }
 
-    /// Sums what all threads have recorded so far, and leaves it in place. A record made during
-    /// this call may be in the buckets and not in the sum, or the other way round.
+    /// Sums what all threads have recorded so far, and leaves it in place.
     ///
     /// Start from `HistogramSnapshot::default()`, and fill it with `add_to_bucket(bucket, count)`,
     /// which ignores a count of 0, and `add_to_sum(nanos)`.

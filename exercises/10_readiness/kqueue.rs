@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 10
 //
 // Revision: 2
-// As handed out: c44f2c22ebf6974d
+// As handed out: 24550b59c1aa4c19
 
 //! macOS's poller: kqueue, edge-triggered, woken through a user event (chapter 10).
 //!
@@ -89,7 +89,7 @@ pub struct Poller {
 }
 
 impl Poller {
-    /// Makes a poller that watches nothing yet. No child process inherits a kqueue.
+    /// Makes a poller that watches nothing yet.
     pub fn new() -> io::Result<Self> {
         todo!("step 1: Poller::new")
     }
@@ -100,8 +100,8 @@ impl Poller {
         todo!("step 3: Poller::register")
     }
 
-    /// Applies one change. With no room for events the call returns at once, takes no event away
-    /// from `wait`, and reports a failure through `errno`.
+    /// Applies one change, and takes no event away from `wait`.
+    // With no room for events, `kevent` returns at once, and reports a failure through `errno`.
     fn change(&self, change: Kevent) -> io::Result<()> {
         todo!("step 1: Poller::change")
     }
@@ -125,8 +125,9 @@ fn timespec(timeout: Duration) -> Timespec {
     todo!("step 1: timespec")
 }
 
-/// Translates a socket's event. The read filter sets `EV_EOF` after a FIN or an error, also while
-/// data is still unread. On the write filter the flag adds nothing: the next write will fail.
+/// Translates a socket's event.
+// The read filter sets `EV_EOF` after a FIN or an error, also while data is still unread. On the write
+// filter the flag adds nothing: the next write will fail.
 fn readiness(filter: i16, flags: u16) -> Ready {
     todo!("step 3: readiness")
 }

@@ -10,7 +10,7 @@
 // Grade it:  cargo run -- check 11   (or `watch 11`)
 // Stuck?     cargo run -- hint 11
 //
-// As handed out: 4ae482e2b610956f
+// As handed out: c11d052eab3f4401
 
 //! Keeps operations alive while the kernel works on them (chapter 11).
 //!
@@ -107,7 +107,7 @@ impl<T> InFlight<T> {
         todo!("step 2: abandon")
     }
 
-    /// Empties the table. Call it before dropping one, when every ticket has been given back.
+    /// Empties the table, once every ticket has been given back.
     ///
     /// For as long as the kernel has an operation, and no longer, this calls `next_packet` for the
     /// address in the next packet. That need not be an operation's. `None` means that

@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 12
 //
 // Revision: 2
-// As handed out: 61ff5c5e89e32c87
+// As handed out: d72c9c09d92a5406
 
 //! The event loop: one queue of work that any number of threads compete for (chapter 12).
 //!
@@ -203,7 +203,7 @@ impl RunLoop {
             }
         }
         // A timer that came due during the sleep is found by the next poll, which does not sleep.
-        while let Some((_, job)) = state.timers.pop_due(now.into()) {
+        while let Some((_, job)) = state.timers.pop_due(now) {
             state.push(Work::Job(job));
         }
         // The work that waits gets at least as many turns as the events that go ahead of it.

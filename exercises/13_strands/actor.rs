@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 13
 //
 // Revision: 2
-// As handed out: c3ec9e0ab4c03dd0
+// As handed out: d61ed586f067e5da
 
 //! A strand that owns its state: the single writer (chapter 13).
 //!
@@ -43,7 +43,8 @@ type StateJob<S> = Box<dyn FnOnce(&mut S) + Send>;
 /// threads.
 ///
 /// A clone is another handle to the same actor. Jobs posted once the context is gone, or its
-/// service has stopped, are dropped.
+/// service has stopped, are dropped. On a context with several threads, timers that fall due together
+/// may arrive in either order.
 ///
 /// ```
 /// use strandline::io::{Actor, IoContext};
@@ -88,7 +89,7 @@ impl<S: Send + 'static> Actor<S> {
         self.enqueue(Box::new(move |state| permit.run(|| job(state))));
     }
 
-    /// Queues `job`. If the actor was idle, takes its state and passes it to `schedule_flush`.
+    /// Queues `job`, and sees to it that a flush is on its way. `schedule_flush` sends one off.
     ///
     /// An abandoned actor drops the job instead. A job's destructor may post to this actor, so no
     /// job is ever dropped under the lock.
@@ -117,8 +118,7 @@ impl<S: Send + 'static> Actor<S> {
     /// actor. `timer.claim()` is true at most once, and never after a `cancel`; a `cancel` that
     /// comes after it is too late.
     ///
-    /// Cancelling from one of the actor's own jobs is in time unless `job` has run already. On a
-    /// context with several threads, timers that fall due together may arrive in either order.
+    /// Cancelling from one of the actor's own jobs is in time unless `job` has run already.
     pub fn post_after(&self, delay: Duration, job: impl FnOnce(&mut S) + Send + 'static) -> Timer {
         todo!("step 3: post_after")
     }

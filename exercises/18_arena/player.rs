@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 18
 //
 // Revision: 2
-// As handed out: 344e842c701897c7
+// As handed out: 9ba861ecfe8800d0
 
 //! A player who is online: the single writer of its hit points (chapter 18).
 //!
@@ -86,10 +86,11 @@ impl Player {
         todo!("step 1: Player::hit")
     }
 
-    /// Tells `room` `died NAME by=KILLER`. It is called on the journal's thread.
+    /// Tells `room` `died NAME by=KILLER`.
     ///
     /// [`RESPAWN`] later the player has [`FULL_HP`], and the room that it is in by then gets
     /// `respawn NAME hp=1000`, unless it has left. A respawn is not recorded.
+    // This is called on the journal's thread.
     fn die(&self, name: &Name, killer: &Name, room: &dyn Audience) {
         todo!("step 2: Player::die")
     }

@@ -10,7 +10,7 @@
 // Grade it:  cargo run -- check 19   (or `watch 19`)
 // Stuck?     cargo run -- hint 19
 //
-// As handed out: 76fe6fcbc7940182
+// As handed out: b75a204319f7776c
 
 //! The bot that checks replies: what it sends, and how it judges what comes back (chapter 19).
 //!
@@ -77,13 +77,13 @@ impl Bot {
         todo!("step 2: Bot::next_frame")
     }
 
-    /// Judges a frame that arrived at `now_nanos`. The first of these that applies is the fault:
+    /// Judges a frame that arrived at `now_nanos`. The first of these that applies is the fault.
     ///
-    /// 1. [`Fault::Damaged`]: the frame does not decode.
-    /// 2. [`Fault::Misdelivered`]: it is another bot's, and this is a bot [`for_echo`](Self::for_echo).
-    /// 3. [`Fault::NeverSent`]: it has this bot's id, and a sequence number not yet used.
-    /// 4. [`Fault::OutOfOrder`]: it is not the one due from its sender. Each sender's frames are due
-    ///    in order from 0, whatever other senders' frames come between them.
+    /// - [`Fault::Damaged`]: the frame does not decode.
+    /// - [`Fault::Misdelivered`]: it is another bot's, and this is a bot [`for_echo`](Self::for_echo).
+    /// - [`Fault::NeverSent`]: it has this bot's id, and a sequence number not yet used.
+    /// - [`Fault::OutOfOrder`]: it is not the one due from its sender. Each sender's frames are due
+    ///   in order from 0, whatever other senders' frames come between them.
     ///
     /// A fault changes nothing. A good frame makes the next one from its sender due, and gives
     /// [`Reply::Other`], or for the bot's own [`Reply::Own`] with the time since it was sent. That

@@ -1,8 +1,11 @@
 //! The contract of [`AsyncScope`].
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{AsyncScope, KeyedDispatcher, SpawnError};
+use crate::contract::{generate, promise, promise_eq};
+use crate::explore::Explorer;
 use crate::queue::scenario::*;
 use crate::queue::{Backpressure, PushError, QueueOptions};
 use crate::sync::{Arc, Instant, thread};
@@ -44,6 +47,7 @@ mod counting {
         });
     }
 
+    /// Dispatches `job` as `KeyedDispatcher::dispatch` does.
     #[test]
     fn spawn_waits_for_room_with_no_lock_held() {
         walk_through(|| {
@@ -56,6 +60,7 @@ mod counting {
         });
     }
 
+    /// Either holds `job`, which is not in flight and is no panic.
     #[test]
     fn a_refused_job_is_handed_back_and_is_not_in_flight() {
         walk_through(|| {
@@ -121,6 +126,7 @@ mod waiting {
         });
     }
 
+    /// A panic is counted by the scope, and unwinds on to the dispatcher, which reports it.
     #[test]
     fn a_job_that_panics_is_counted_and_does_not_strand_the_waiter() {
         explore(|| {
@@ -133,6 +139,7 @@ mod waiting {
         });
     }
 
+    /// At the deadline, fails with the number that still are.
     #[test]
     fn wait_timeout_waits_its_whole_timeout_and_says_how_many_are_left() {
         explore_on_time(|| {
@@ -144,6 +151,7 @@ mod waiting {
         });
     }
 
+    /// A scope that is found drained is a success, however late that is.
     #[test]
     fn a_waiter_that_runs_late_does_not_time_out_on_a_drained_scope() {
         explore_on_time(|| {
@@ -199,24 +207,89 @@ mod waiting {
 mod cancelling {
     use super::*;
 
+    #[derive(Clone, Copy, Debug)]
+    enum Call {
+        Spawn,
+        SpawnAPanic,
+        LetTheRunningJobEnd,
+        Wait,
+        Cancel,
+        Reset,
+    }
+
+    /// Jobs that have started run on; a long one can ask `is_cancelled`.
     #[test]
-    fn cancel_refuses_new_jobs_and_skips_queued_ones() {
-        walk_through(|| {
-            let ((pool, scope), log) = (start(1), Log::new());
-            let gate = hold(&scope, &pool);
-            scope.spawn(&pool, 0, log.job("queued")).unwrap();
-            pool.dispatch(0, log.job("not in the scope")).unwrap();
-            scope.cancel();
-            assert!(scope.is_cancelled());
-            assert!(matches!(scope.spawn(&pool, 0, log.job("new")), Err(SpawnError::Cancelled(_))));
-            assert!(scope.wait_timeout(SECOND).is_err(), "a running job is still in flight");
-            gate.open();
-            pool.shutdown();
-            assert_eq!(log.entries(), ["not in the scope"]);
-            assert_eq!((scope.in_flight(), scope.panics()), (0, 0));
+    fn generated_calls_agree_with_a_list_of_jobs() {
+        use Call::*;
+        generate(400, |case| {
+            let calls = case.list(8, |case| {
+                case.pick(&[
+                    Spawn,
+                    LetTheRunningJobEnd,
+                    Wait,
+                    SpawnAPanic,
+                    LetTheRunningJobEnd,
+                    Cancel,
+                    Reset,
+                ])
+            });
+            case.note(format_args!("with one worker: {calls:?}"));
+            Explorer::new().timeouts(false).max_schedules(2).check(move || {
+                let ((pool, scope), ran) = (start(1), Log::new());
+                let (mut jobs, mut waiters) = (VecDeque::<(Gate, Call)>::new(), Vec::new());
+                let (mut started, mut panics, mut is_cancelled) = (0, 0, false);
+                for call in calls.iter().copied().chain([Cancel, LetTheRunningJobEnd]) {
+                    let sentence = match call {
+                        Spawn | SpawnAPanic => {
+                            let (gate, note) = (Gate::default(), ran.job(()));
+                            started += usize::from(jobs.is_empty() && !is_cancelled);
+                            jobs.extend((!is_cancelled).then(|| (gate.clone(), call)));
+                            let outcome = scope.spawn(&pool, 0, move || {
+                                note();
+                                gate.wait();
+                                matches!(call, SpawnAPanic).then(panic_on_purpose);
+                            });
+                            promise_eq!(matches!(outcome, Err(SpawnError::Cancelled(_))), is_cancelled, "`SpawnError::Cancelled` if the scope is cancelled, and otherwise `SpawnError::Refused` with the dispatcher's error.");
+                            "Counts one more job in flight, unless the scope is cancelled."
+                        }
+                        LetTheRunningJobEnd => {
+                            if let Some((gate, kind)) = jobs.pop_front() {
+                                gate.open();
+                                panics += u64::from(matches!(kind, SpawnAPanic));
+                            }
+                            jobs.retain(|_| !is_cancelled);
+                            started += jobs.len().min(1);
+                            "Counts one job out, with its panic if any, and wakes those who wait if it was the last."
+                        }
+                        Wait => {
+                            waiters.push(spawn_with(&scope, |scope| scope.wait()));
+                            "Waits until no job is in flight."
+                        }
+                        Cancel => {
+                            scope.cancel();
+ is_cancelled = true;
+                            "Refuses new jobs, and has the queued ones dropped unrun when their turn comes."
+                        }
+                        Reset => {
+                            promise_eq!(scope.reset().map_or_else(|left| left.count(), |()| 0), jobs.len(), "If jobs are in flight, since cancelled ones would come back to life. Nothing is changed.");
+                            if jobs.is_empty() {
+                                (panics, is_cancelled) = (0, false);
+                            }
+                            "Makes the scope as new: not cancelled, and with no panics counted."
+                        }
+                    };
+                    let_others_settle();
+                    let given = (scope.in_flight(), scope.panics(), scope.is_cancelled(), ran.entries().len());
+                    promise_eq!(given, (jobs.len(), panics, is_cancelled, started), sentence);
+                    promise!(waiters.iter().all(|it| it.is_finished() == jobs.is_empty()), sentence);
+                    waiters.retain(|waiter| !waiter.is_finished());
+                }
+            });
         });
     }
 
+    /// It is in flight until it has run or been skipped, and all that it captured has been dropped.
+    /// Runs the job, or drops it if the scope is cancelled, and only then gives up the guard.
     #[test]
     fn a_skipped_job_is_dropped_outside_the_lock_and_while_it_still_counts() {
         walk_through(|| {
@@ -231,6 +304,7 @@ mod cancelling {
         });
     }
 
+    /// Counts one more job in flight, unless the scope is cancelled.
     #[test]
     fn after_cancel_and_wait_nothing_is_in_flight_whoever_was_spawning() {
         explore(|| {

@@ -148,7 +148,7 @@ impl KeyedDispatcher {
         self.stats_per_worker().into_iter().fold(DispatcherStats::default(), DispatcherStats::plus)
     }
 
-    /// A snapshot of each worker's counters, which shows how evenly the keys spread. Takes no lock.
+    /// A snapshot of each worker's counters, which shows how evenly the keys spread.
     pub fn stats_per_worker(&self) -> Vec<DispatcherStats> {
         self.workers.iter().map(|worker| worker.shard.counters.snapshot()).collect()
     }

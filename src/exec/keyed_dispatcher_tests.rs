@@ -3,6 +3,8 @@
 use std::io::ErrorKind;
 
 use super::{DispatcherStats, KeyedDispatcher};
+use crate::contract::{generate, promise, promise_eq};
+use crate::explore::Explorer;
 use crate::queue::scenario::*;
 use crate::queue::{Backpressure, PushError, QueueOptions};
 use crate::sync::{Arc, thread};
@@ -66,6 +68,7 @@ mod starting {
 mod dispatching {
     use super::*;
 
+    /// Starts a thread called `name` that works on a new, empty shard.
     #[test]
     fn a_job_runs_on_the_worker_that_its_key_picks() {
         walk_through(|| {
@@ -102,23 +105,6 @@ mod dispatching {
             let_others_settle();
             assert_eq!(log.entries(), ["ran"]);
             gate.open();
-        });
-    }
-
-    #[test]
-    fn real_threads_keep_each_keys_order() {
-        on_real_threads(|| {
-            let pool = start(3);
-            let producers = [0, 1, 2, 3].map(|key| {
-                spawn_with(&pool, move |pool| {
-                    let log = Log::new();
-                    (0..1000).for_each(|entry| pool.dispatch(key, log.job(entry)).unwrap());
-                    log
-                })
-            });
-            let logs = producers.map(|producer| producer.join().unwrap());
-            pool.shutdown();
-            assert!(logs.iter().all(|log| log.entries().into_iter().eq(0..1000)));
         });
     }
 }
@@ -219,6 +205,8 @@ mod counting {
         });
     }
 
+    /// That worker's counters get `count_submitted` before the task can run, and `count_rejected`
+    /// if it is refused.
     #[test]
     fn a_snapshot_never_shows_a_job_completed_but_not_submitted() {
         explore(|| {
@@ -233,6 +221,106 @@ mod counting {
 
 mod stopping {
     use super::*;
+
+    #[derive(Clone, Copy, Debug)]
+    enum Call {
+        Dispatch(u64),
+        TryDispatch(u64),
+        DispatchAPanic(u64),
+        DispatchAShutdown(u64),
+        Shutdown,
+    }
+
+    /// Makes one thread's `calls`. Returns each job's number and key, and whether it was accepted.
+    fn make(
+        pool: &Arc<KeyedDispatcher>,
+        calls: &[Call],
+        first: usize,
+        ran: &Log<(usize, String)>,
+    ) -> Vec<(usize, Call, u64, bool)> {
+        let (mut jobs, mut is_shut) = (Vec::<(usize, Call, u64, bool)>::new(), false);
+        for (number, &call) in (first..).zip(calls) {
+            let (Call::Dispatch(key)
+            | Call::TryDispatch(key)
+            | Call::DispatchAPanic(key)
+            | Call::DispatchAShutdown(key)) = call
+            else {
+                pool.shutdown();
+                let has_run = |number| ran.entries().iter().any(|entry| entry.0 == number);
+                promise!(
+                    jobs.iter().all(|&(number, .., is_accepted)| is_accepted == has_run(number)),
+                    "Has every worker refuse new jobs, and then waits until every accepted one has run."
+                );
+                is_shut = true;
+                continue;
+            };
+            let (own, ran) = (Arc::clone(pool), ran.clone());
+            let job = move || {
+                ran.add((number, thread::current().name().unwrap().to_owned()));
+                match call {
+                    Call::DispatchAPanic(_) => panic_on_purpose(),
+                    Call::DispatchAShutdown(_) => own.shutdown(),
+                    _ => {}
+                }
+            };
+            let outcome = if let Call::TryDispatch(_) = call {
+                pool.try_dispatch(key, job)
+            } else {
+                pool.dispatch(key, job)
+            };
+            let is_right = match &outcome {
+                Err(PushError::ShutDown(_)) => true,
+                Err(_) => matches!(call, Call::TryDispatch(_)) && !is_shut,
+                Ok(()) => !is_shut,
+            };
+            promise!(is_right, "Offers `task` to the worker for `key`, as `dispatch` describes.");
+            jobs.push((number, call, key, outcome.is_ok()));
+        }
+        jobs
+    }
+
+    #[test]
+    fn generated_calls_run_each_accepted_job_once_and_in_its_keys_order() {
+        generate(150, |case| {
+            let (workers, room) = (1 + case.below(3) as u64, case.pick(&[0, 1]));
+            let kinds = [
+                Call::Dispatch,
+                Call::Dispatch,
+                Call::TryDispatch,
+                Call::DispatchAPanic,
+                Call::DispatchAShutdown,
+                |_| Call::Shutdown,
+            ];
+            let plans = [(); 2]
+                .map(|()| case.list(2, |case| case.pick(&kinds)(case.pick(&[0, 1, 5, u64::MAX]))));
+            case.note(format_args!(
+                "{workers} workers with a capacity of {room}, and two threads: {plans:?}"
+            ));
+            Explorer::new().timeouts(false).max_schedules(20).check(move || {
+                let queue = QueueOptions::bounded(room).when_full(Backpressure::Block { timeout: None });
+                let builder = KeyedDispatcher::builder().workers(workers as usize).queue(queue);
+                let (pool, ran) = (Arc::new(builder.panic_hook(Log::new().hook()).start().unwrap()), Log::new());
+                let (theirs, log) = (plans[1].clone(), ran.clone());
+                let other = spawn_with(&pool, move |pool| make(&pool, &theirs, 100, &log));
+                let made = [make(&pool, &plans[0], 0, &ran), other.join().unwrap()];
+                pool.shutdown();
+                for (worker, stats) in (0..).zip(pool.stats_per_worker()) {
+                    let mut right = [0; 4];
+                    for (thread, jobs) in made.iter().enumerate() {
+                        let jobs = jobs.iter().filter(|job| job.2 % workers == worker);
+                        for &(_, call, _, is_accepted) in jobs.clone() {
+                            right[0] += 1;
+                            right[if !is_accepted { 1 } else { 2 + usize::from(matches!(call, Call::DispatchAPanic(_))) }] += 1;
+                        }
+                        let is_here = |(number, name): &(usize, String)| number / 100 == thread && *name == format!("dispatcher-{worker}");
+                        let has_run: Vec<_> = ran.entries().into_iter().filter(is_here).map(|entry| entry.0).collect();
+                        promise_eq!(has_run, jobs.filter(|job| job.3).map(|job| job.0).collect::<Vec<_>>(), "Runs every task that the queue accepts, and returns when no more can come.");
+                    }
+                    promise_eq!(counts(stats), right, "A snapshot of each worker's counters, which shows how evenly the keys spread.");
+                }
+            });
+        });
+    }
 
     #[test]
     fn a_job_that_races_with_shutdown_either_runs_or_is_handed_back() {
@@ -273,6 +361,7 @@ mod stopping {
         });
     }
 
+    /// It may be called again, and from several threads at once.
     #[test]
     fn two_shutdowns_at_once_both_wait_for_the_jobs() {
         explore(|| {
@@ -296,6 +385,8 @@ mod stopping {
         });
     }
 
+    /// Called from one of the dispatcher's own jobs it does not wait, and the workers finish by
+    /// themselves.
     #[test]
     fn jobs_on_two_workers_may_both_shut_it_down() {
         walk_through(|| {

@@ -3,6 +3,7 @@
 use std::hash::Hash;
 
 use super::{KeyedDispatcher, OrderedTaskQueue};
+use crate::contract::{generate, promise};
 use crate::queue::scenario::*;
 use crate::queue::{Backpressure, PushError, QueueOptions};
 use crate::sync::Arc;
@@ -39,12 +40,21 @@ fn push_waits_for_room_where_try_push_does_not() {
 }
 
 #[test]
-fn strided_keys_spread_over_every_worker() {
-    on_real_threads(|| {
-        let tasks = start::<u64>(4);
-        (0..1000).for_each(|index| tasks.push(&(index * 4), || ()).unwrap());
-        let shares = tasks.stats_per_worker();
-        assert!(shares.iter().all(|worker| worker.submitted > 125), "{shares:?}");
+fn strided_keys_of_generated_kinds_spread_over_every_worker() {
+    generate(30, |case| {
+        let (workers, stride) =
+            (case.pick(&[4, 2, 3, 8]), case.pick(&[4, 3, 24, 1 << 16, 1 << 32, 1 << 50]));
+        case.note(format_args!("400 keys, {stride} apart, for {workers} workers"));
+        let (numbers, texts) = (start::<u64>(workers), start::<str>(workers));
+        for key in (0..400).map(|index| index * stride) {
+            numbers.push(&key, || ()).unwrap();
+            texts.push(&format!("a long name that ends in {key:0>20}"), || ()).unwrap();
+        }
+        let shares = [numbers.stats_per_worker(), texts.stats_per_worker()].concat();
+        promise!(
+            shares.iter().all(|worker| worker.submitted > 200 / workers as u64),
+            "The dispatcher's key for `key`: the same for equal keys, and with no pattern left in it."
+        );
     });
 }
 

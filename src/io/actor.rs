@@ -25,7 +25,8 @@ type StateJob<S> = Box<dyn FnOnce(&mut S) + Send>;
 /// threads.
 ///
 /// A clone is another handle to the same actor. Jobs posted once the context is gone, or its
-/// service has stopped, are dropped.
+/// service has stopped, are dropped. On a context with several threads, timers that fall due together
+/// may arrive in either order.
 ///
 /// ```
 /// use strandline::io::{Actor, IoContext};
@@ -73,7 +74,7 @@ impl<S: Send + 'static> Actor<S> {
     }
 
     // ANCHOR: enqueue
-    /// Queues `job`. If the actor was idle, takes its state and passes it to `schedule_flush`.
+    /// Queues `job`, and sees to it that a flush is on its way. `schedule_flush` sends one off.
     ///
     /// An abandoned actor drops the job instead. A job's destructor may post to this actor, so no
     /// job is ever dropped under the lock.
@@ -124,8 +125,7 @@ impl<S: Send + 'static> Actor<S> {
     // ANCHOR: timers
     /// Posts `job` to this actor once `delay` has passed.
     ///
-    /// Cancelling from one of the actor's own jobs is in time unless `job` has run already. On a
-    /// context with several threads, timers that fall due together may arrive in either order.
+    /// Cancelling from one of the actor's own jobs is in time unless `job` has run already.
     pub fn post_after(&self, delay: Duration, job: impl FnOnce(&mut S) + Send + 'static) -> Timer {
         let actor = self.clone();
         Timer::once(self.0.context.clone(), delay, move |timer| {

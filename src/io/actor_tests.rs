@@ -3,6 +3,7 @@
 use std::ops::ControlFlow::{Break, Continue};
 use std::time::Duration;
 
+use crate::contract::{generate, promise, promise_eq};
 use crate::explore;
 use crate::io::scenario::*;
 use crate::io::{Actor, Strand, WorkGuard};
@@ -11,6 +12,7 @@ use crate::sync::{Arc, Instant, thread};
 mod posting {
     use super::*;
 
+    /// Queues `job`, and sees to it that a flush is on its way. `schedule_flush` sends one off.
     #[test]
     fn post_leaves_the_job_to_the_context() {
         race(|| {
@@ -26,6 +28,7 @@ mod posting {
         });
     }
 
+    /// An abandoned actor drops the job instead.
     #[test]
     fn jobs_that_can_never_run_are_dropped() {
         race(|| {
@@ -55,6 +58,7 @@ mod posting {
         });
     }
 
+    /// A job's destructor may post to this actor, so no job is ever dropped under the lock.
     #[test]
     fn a_dropped_job_may_post_from_its_destructor() {
         race(|| {
@@ -185,16 +189,73 @@ mod flushing {
         });
     }
 
+    /// One turn.
     #[test]
-    fn a_busy_strand_lets_others_in_after_one_turn() {
-        let (context, log) = (context(), Log::new());
-        let busy = Strand::new(&context);
-        (0..1_000).for_each(|_| busy.post(log.job("busy")));
-        Strand::new(&context).post(log.job("quiet"));
-        context.run();
-        let ahead = log.entries().iter().position(|&name| name == "quiet").unwrap();
-        assert!(ahead <= 64, "{ahead} jobs ran in one turn");
-        assert_eq!(log.entries().len(), 1_001);
+    fn a_busy_strand_of_generated_jobs_lets_others_in_after_each_full_turn() {
+        generate(200, |case| {
+            let ((context, _), log) = (reporting_context(), Log::new());
+            let (busy, count) =
+                (Strand::new(&context), case.pick(&[3, 62, 126, 300]) + case.below(5));
+            let is_chain = case.one_in(2);
+            case.note(format_args!("{count} jobs; each is posted by the one before: {is_chain}"));
+            fn chain(strand: Strand, log: Log<&'static str>, left: usize) {
+                log.push("busy");
+                (left > 1).then(|| strand.clone().post(move || chain(strand, log, left - 1)));
+            }
+            for _ in 0..if is_chain { 1 } else { count } {
+                let (own, log) = (busy.clone(), log.clone());
+                busy.post(move || chain(own, log, if is_chain { count } else { 1 }));
+            }
+            context.post(log.job("other"));
+            context.run();
+            promise_eq!(
+                (log.entries().iter().position(|&name| name == "other"), log.entries().len()),
+                (Some(count.min(64)), count + 1),
+                "Then gives up the state: to the inbox if no job is left, or to `schedule_flush` once it has \
+                 run `JOBS_PER_TURN`, so that other work gets a turn too."
+            );
+        });
+    }
+
+    #[test]
+    fn generated_posts_from_two_threads_run_once_each_and_in_order() {
+        generate(120, |case| {
+            let threads = 1 + case.below(2);
+            let plans =
+                [(); 2].map(|()| case.list(2, |case| case.pick(&["plain", "posts", "panics"])));
+            case.note(format_args!("{threads} workers, and two threads that post {plans:?}"));
+            explore::Explorer::new().max_schedules(30).check(move || {
+                explore::expect_panic("on purpose");
+                let ((context, _), log) = (reporting_context(), Log::new());
+                let (actor, guard) = (Actor::new(&context, log.clone()), WorkGuard::new(&context));
+                let workers = Workers::start(&context, threads);
+                let posters = [0, 1].map(|poster| {
+                    let (actor, plan) = (actor.clone(), plans[poster].clone());
+                    thread::spawn(move || {
+                        for (number, kind) in plan.into_iter().enumerate() {
+                            let own = actor.clone();
+                            actor.post(move |log| {
+                                log.push((poster, number));
+                                (kind == "posts").then(|| own.post(|log| log.push((2, 0))));
+                                assert!(kind != "panics", "on purpose");
+                            });
+                        }
+                    })
+                });
+                posters.into_iter().for_each(|poster| poster.join().unwrap());
+                drop(guard);
+                workers.join();
+                let of = |poster| {
+                    log.entries().into_iter().filter(move |it| it.0 == poster).map(|it| it.1)
+                };
+                let nested = plans.concat().iter().filter(|&&kind| kind == "posts").count();
+                promise!(
+                    [0, 1].into_iter().all(|it| of(it).eq(0..plans[it].len()))
+                        && of(2).count() == nested,
+                    "Runs queued jobs, oldest first, outside the lock and with their panics caught."
+                );
+            });
+        });
     }
 
     #[test]
@@ -224,6 +285,26 @@ mod flushing {
 mod timers {
     use super::*;
 
+    /// The timer keeps the actor alive until it ends.
+    #[test]
+    fn a_timer_keeps_its_actor_and_then_lets_it_go() {
+        on_time(|| {
+            let (context, log) = (context(), Log::new());
+            let theirs = log.clone();
+            let actor = Actor::new(&context, (log.clone(), OnDrop(move || theirs.push("dropped"))));
+            let _timer = actor
+                .repeat(SECOND, |(log, _), _| {
+                    log.push("tick");
+                    Break(())
+                })
+                .unwrap();
+            drop(actor);
+            context.run();
+            assert_eq!(log.entries(), ["tick", "dropped"]);
+        });
+    }
+
+    /// Posts `job` to this actor once `delay` has passed.
     #[test]
     fn a_delayed_job_waits_for_its_time_and_then_for_its_turn() {
         on_time(|| {
@@ -238,6 +319,7 @@ mod timers {
         });
     }
 
+    /// Cancelling from one of the actor's own jobs is in time unless `job` has run already.
     #[test]
     fn a_job_can_cancel_a_timer_that_is_already_queued_behind_it() {
         on_time(|| {
@@ -266,6 +348,7 @@ mod timers {
         });
     }
 
+    /// Like `IoContext::repeat`, with each tick a job of this actor: a game's tick, for instance.
     #[test]
     fn ticks_keep_time_and_do_not_pile_up_behind_a_slow_job() {
         on_time(|| {

@@ -1,5 +1,6 @@
 //! The contract of `IoContext::run`, in the steps of chapter 12's exercise.
 
+use crate::contract::{generate, promise, promise_eq};
 use crate::explore;
 use crate::io::scenario::*;
 use crate::io::{IoContext, WorkGuard};
@@ -17,6 +18,7 @@ mod one_thread {
         });
     }
 
+    /// Does the context's work on this thread, front first, and sleeps while there is none yet.
     #[test]
     fn jobs_wait_for_run_and_then_run_in_order() {
         race(|| {
@@ -40,6 +42,7 @@ mod one_thread {
         });
     }
 
+    /// Then moves it from `unfinished` to `finished`, and calls `announce_rest`.
     #[test]
     fn run_can_be_called_again_for_later_work() {
         race(|| {
@@ -57,6 +60,8 @@ mod one_thread {
         });
     }
 
+    /// A job that panics is reported and costs nothing else. Runs a job or an event that has been
+    /// taken from the queue, with the lock released and its panic caught.
     #[test]
     fn a_job_that_panics_is_reported_and_the_next_one_runs() {
         race(|| {
@@ -74,6 +79,7 @@ mod one_thread {
 mod sleeping {
     use super::*;
 
+    /// Waits for events once, with the lock released, until the first timer's deadline at most.
     #[test]
     fn run_sleeps_until_a_timer_is_due() {
         on_time(|| {
@@ -97,6 +103,8 @@ mod sleeping {
         });
     }
 
+    /// Whoever takes the lock in the meantime finds `poller_asleep` set. Releases the lock and, if
+    /// a thread sleeps in the poller, interrupts it.
     #[test]
     fn each_post_wakes_a_thread_that_sleeps() {
         race(|| {
@@ -113,6 +121,7 @@ mod sleeping {
         });
     }
 
+    /// That is a system call, so one sleep gets at most one.
     #[test]
     fn one_sleep_is_interrupted_once_however_many_jobs_are_posted() {
         // With no preemption, the sleeper does not run until all three are posted.
@@ -128,6 +137,7 @@ mod sleeping {
         });
     }
 
+    /// On return it is clear.
     #[test]
     fn a_sleep_that_a_timer_has_ended_is_not_interrupted() {
         on_time(|| {
@@ -139,6 +149,8 @@ mod sleeping {
         });
     }
 
+    /// Whether `run` should return: the context is stopped, or it has no unfinished job or event,
+    /// no timer, no socket and no guard.
     #[test]
     fn a_socket_counts_as_work_until_it_is_removed() {
         race(|| {
@@ -195,6 +207,7 @@ mod sleeping {
         });
     }
 
+    /// A job or an actor's turn that has begun is finished first.
     #[test]
     fn a_job_can_stop_its_context_and_the_rest_wait_for_restart() {
         race(|| {
@@ -215,14 +228,45 @@ mod sleeping {
 mod many_threads {
     use super::*;
 
+    /// Each job is due after some seconds, and then takes some. Job 0 may stop the context for a while.
     #[test]
-    fn each_job_runs_once_and_every_thread_returns() {
-        race(|| {
-            let (context, log) = (context(), Log::new());
-            context.post(log.job(1));
-            let workers = Workers::start(&context, 2);
-            workers.join();
-            assert_eq!(log.entries(), [1]);
+    fn generated_jobs_start_as_soon_as_a_thread_is_free() {
+        generate(150, |case| {
+            let (threads, stops) = (1 + case.below(3), case.one_in(5));
+            let jobs = case
+                .list(3, |case| (case.pick(&[0, 0, 2, 5]), case.pick(&[0, 3, 7]), case.one_in(2)));
+            case.note(format_args!(
+                "{threads} threads; stops: {stops}; (due, takes, is posted by a job): {jobs:?}"
+            ));
+            explore::Explorer::new().early_timeouts(false).max_schedules(15).check(move || {
+                let (context, log, start) = (context(), Log::new(), Instant::now());
+                let guard = WorkGuard::new(&context);
+                let workers = Workers::start(&context, threads);
+                for (number, &(due, takes, is_nested)) in jobs.iter().enumerate() {
+                    let (log, own) = (log.clone(), context.clone());
+                    let job = move || {
+                        log.push((number, start.elapsed().as_secs() as u32));
+                        (stops && number == 0).then(|| own.stop());
+                        thread::sleep(takes * SECOND);
+                    };
+                    let own = context.clone();
+                    let post = move || if due == 0 { own.post(job) } else { _ = own.post_after(due * SECOND - start.elapsed().min(due * SECOND), job) };
+                    if is_nested { context.post(post) } else { post() }
+                }
+                drop(guard);
+                workers.join();
+                promise!(stops || log.entries().len() == jobs.len(), "Returns, on every thread, after `stop` or when nothing is left: no job queued or running \
+                     anywhere, no timer, no socket and no `WorkGuard`.");
+                context.restart();
+                context.run();
+                let ran = log.entries();
+                let mut numbers: Vec<_> = ran.iter().map(|entry| entry.0).collect();
+                numbers.sort_unstable();
+                promise_eq!(numbers, Vec::from_iter(0..jobs.len()), "Queued jobs and timers stay where they are.");
+                let busy = |at| ran.iter().filter(|&&(it, began)| (began..began + jobs[it].1).contains(&at)).count();
+                let is_prompt = |&(it, began): &(usize, u32)| (jobs[it].0..began).all(|at| busy(at) == threads);
+                promise!(stops || ran.iter().all(is_prompt), "`work` may take long, so whatever is left in the queue, even the poll, needs another thread.");
+            });
         });
     }
 
@@ -239,6 +283,9 @@ mod many_threads {
         });
     }
 
+    /// What `run` does when the queue is empty, which means that another thread has the poll. Waits
+    /// once on the `Condvar`, and is counted in `parked` for that long. The caller looks at the
+    /// queue next, so it clears `notified` whatever woke it.
     #[test]
     fn threads_that_are_all_asleep_can_be_woken_again_and_again() {
         on_time(|| {
@@ -296,6 +343,7 @@ mod many_threads {
         });
     }
 
+    /// Releases the lock and notifies one parked thread, unless one is `notified` already.
     #[test]
     fn a_burst_of_posts_notifies_one_parked_thread() {
         // With no preemption, no worker runs until all three are posted.
@@ -323,6 +371,7 @@ mod many_threads {
         });
     }
 
+    /// Makes every `run` return, even one that sleeps, and later ones return at once.
     #[test]
     fn stop_reaches_every_thread() {
         race(|| {

@@ -64,7 +64,8 @@ impl Counter {
 
 /// A level that goes up and down, such as open sessions. Clones share it.
 ///
-/// It costs what a [`Counter`] does. One thread may take away what another added.
+/// It costs what a [`Counter`] does. One thread may take away what another added. A read that overlaps
+/// adds may see any subset of them, so use it to report, and not to enforce a limit.
 ///
 /// ```
 /// let sessions = strandline::observe::Gauge::new();
@@ -91,8 +92,7 @@ impl Gauge {
         self.total.add(amount.cast_unsigned());
     }
 
-    /// The level. A read that overlaps adds may see any subset of them, so it can show a level that
-    /// never was, even a negative one. Use it to report, and not to enforce a limit.
+    /// The level.
     pub fn get(&self) -> i64 {
         self.total.get().cast_signed()
     }

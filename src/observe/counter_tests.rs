@@ -1,5 +1,7 @@
 use super::{Counter, Gauge};
+use crate::contract::{cases, check_model, generate, promise_eq};
 use crate::explore::Explorer;
+use crate::model::ModelTest;
 use crate::sync::thread;
 
 #[test]
@@ -26,16 +28,6 @@ fn a_counter_keeps_the_adds_of_threads_that_have_ended() {
 }
 
 #[test]
-fn a_gauge_falls_on_one_thread_by_what_it_rose_on_another() {
-    let gauge = Gauge::new();
-    gauge.add(5);
-    std::thread::scope(|scope| _ = scope.spawn(|| gauge.add(-3)));
-    assert_eq!(gauge.get(), 2);
-    gauge.add(-9);
-    assert_eq!(gauge.get(), -7);
-}
-
-#[test]
 fn threads_that_share_a_slot_lose_no_add() {
     Explorer::new().preemptions(2).check(|| {
         let counter = Counter::crowded();
@@ -47,4 +39,35 @@ fn threads_that_share_a_slot_lose_no_add() {
         adders.into_iter().for_each(|adder| adder.join().unwrap());
         assert_eq!(counter.get(), 7);
     });
+}
+
+/// The total. The level.
+#[test]
+fn generated_adds_on_any_threads_come_to_their_sum() {
+    generate(300, |case| {
+        let (counter, gauge, mut sum) = (Counter::new(), Gauge::new(), 0_i64);
+        while case.more(5) {
+            let amount = case.pick(&[1, 0, -3, 1 << 40, i64::MAX, i64::MIN]);
+            case.note(format_args!("another thread adds {amount}"));
+            let add = || (counter.add(amount.cast_unsigned()), gauge.add(amount));
+            std::thread::scope(|scope| scope.spawn(add).join().unwrap());
+            sum = sum.wrapping_add(amount);
+            promise_eq!(
+                counter.get(),
+                sum.cast_unsigned(),
+                "Adds `amount`. The total wraps round after `u64::MAX`."
+            );
+            promise_eq!(gauge.get(), sum, "Adds `amount`, which may be negative.");
+        }
+    });
+}
+
+#[test]
+fn generated_adds_and_reads_of_one_slot_lose_nothing() {
+    let test = ModelTest::new(Counter::crowded, 0)
+        .op_with("add", [1, 2], |counter, amount| counter.add(amount), |sum, amount| *sum += amount)
+        .op("get", Counter::get, |sum| *sum);
+    let sentence =
+        "It has every add that finished before this call, and perhaps some made during it.";
+    check_model(test.size(3, 2).draw(0, cases(60)), &[(" get", sentence)]);
 }

@@ -42,7 +42,7 @@ pub(super) fn range_of(bucket: usize) -> RangeInclusive<u64> {
 /// The distribution of a duration, from which quantiles can be read to within 2%. Clones share it.
 ///
 /// A thread's first record allocates 15 KiB for its buckets. Later ones take no lock and allocate
-/// nothing.
+/// nothing. One that is made during a snapshot may be in its buckets and not in its sum, or the reverse.
 ///
 /// ```
 /// use std::time::Duration;
@@ -99,8 +99,7 @@ impl Histogram {
         }
     }
 
-    /// Sums what all threads have recorded so far, and leaves it in place. A record made during
-    /// this call may be in the buckets and not in the sum, or the other way round.
+    /// Sums what all threads have recorded so far, and leaves it in place.
     pub fn snapshot(&self) -> HistogramSnapshot {
         let mut snapshot = HistogramSnapshot::default();
         for tally in self.tallies.iter().filter_map(OnceLock::get) {

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use super::Histogram;
 use super::histogram::{bucket_of, range_of};
+use crate::contract::{generate, promise_eq};
 use crate::explore::Explorer;
 use crate::sync::thread;
 
@@ -14,6 +15,8 @@ fn edges() -> impl Iterator<Item = u64> {
 mod buckets {
     use super::*;
 
+    /// The number of the bucket that holds `nanos`. Buckets are numbered from 0 with no gaps: 63
+    /// holds 63, 64 holds 64 and 65, 96 holds 128 to 131, and the last, 1,919, ends at `u64::MAX`.
     #[test]
     fn the_first_doublings_are_numbered_as_documented() {
         let known = [
@@ -34,6 +37,7 @@ mod buckets {
         }
     }
 
+    /// The nanoseconds that `bucket` holds: the inverse of `bucket_of`.
     #[test]
     fn the_ranges_tile_every_u64_and_lead_back_to_their_buckets() {
         let mut next = 0;
@@ -56,6 +60,54 @@ mod recording {
     use super::*;
 
     #[test]
+    fn generated_records_on_any_threads_are_counted_and_summed() {
+        let edges: Vec<_> = edges().map(Duration::from_nanos).collect();
+        let long = [u64::MAX / 2 + 1, u64::MAX].map(Duration::from_nanos);
+        generate(400, |case| {
+            let (histogram, mut buckets, mut sum) =
+                (Histogram::new(), std::collections::BTreeMap::new(), 0_u64);
+            while case.more(4) {
+                let near_an_edge = case.pick(&edges);
+                let duration = case.pick(&[
+                    near_an_edge,
+                    near_an_edge,
+                    long[0],
+                    long[1],
+                    long[1] + edges[9],
+                    Duration::MAX,
+                ]);
+                let is_elsewhere = case.one_in(2);
+                case.note(format_args!("record({duration:?}), on another thread: {is_elsewhere}"));
+                match is_elsewhere {
+                    true => {
+                        std::thread::scope(|scope| _ = scope.spawn(|| histogram.record(duration)))
+                    }
+                    false => histogram.record(duration),
+                }
+                let nanos = duration.as_nanos().try_into().unwrap_or(u64::MAX);
+                *buckets
+                    .entry(Duration::from_nanos(*range_of(bucket_of(nanos)).start()))
+                    .or_insert(0) += 1;
+                sum = sum.saturating_add(nanos);
+                let snapshot = histogram.snapshot();
+                promise_eq!(
+                    snapshot
+                        .buckets()
+                        .map(|(range, count)| (*range.start(), count))
+                        .collect::<Vec<_>>(),
+                    Vec::from_iter(buckets.clone()),
+                    "Counts one duration. Sums what all threads have recorded so far, and leaves it in place."
+                );
+                promise_eq!(
+                    snapshot.sum(),
+                    Duration::from_nanos(sum),
+                    "Durations, and their sum, stop at `u64::MAX` nanoseconds (584 years)."
+                );
+            }
+        });
+    }
+
+    #[test]
     fn a_duration_falls_in_a_narrow_bucket_that_covers_it() {
         for duration in edges().map(Duration::from_nanos) {
             let histogram = Histogram::new();
@@ -65,18 +117,6 @@ mod recording {
             assert!(range.contains(&duration), "{duration:?} was put in {range:?}");
             assert!(*range.end() - *range.start() <= *range.start() / 32, "{range:?} is too wide");
         }
-    }
-
-    #[test]
-    fn buckets_follow_each_other_with_no_gap_or_overlap() {
-        let histogram = Histogram::new();
-        (0..5000).for_each(|nanos| histogram.record(Duration::from_nanos(nanos)));
-        let mut next = Duration::ZERO;
-        for (range, _) in histogram.snapshot().buckets() {
-            assert_eq!(*range.start(), next);
-            next = *range.end() + Duration::from_nanos(1);
-        }
-        assert!(next >= Duration::from_nanos(5000));
     }
 
     #[test]
@@ -93,16 +133,6 @@ mod recording {
             assert_eq!((snapshot.count(), snapshot.sum()), (4000, Duration::from_millis(10)));
             assert_eq!(histogram.snapshot(), snapshot);
         }
-    }
-
-    #[test]
-    fn the_longest_durations_saturate_instead_of_wrapping() {
-        let histogram = Histogram::new();
-        histogram.record(Duration::MAX);
-        histogram.record(Duration::from_secs(1));
-        let snapshot = histogram.snapshot();
-        assert_eq!((snapshot.count(), snapshot.sum()), (2, Duration::from_nanos(u64::MAX)));
-        assert!(snapshot.quantile(1.0) > Duration::from_nanos(u64::MAX / 2));
     }
 
     #[test]

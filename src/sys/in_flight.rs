@@ -129,7 +129,7 @@ impl<T> InFlight<T> {
     }
     // ANCHOR_END: abandon
 
-    /// Empties the table. Call it before dropping one, when every ticket has been given back.
+    /// Empties the table, once every ticket has been given back.
     ///
     /// For as long as the kernel has an operation, and no longer, this calls `next_packet` for the
     /// address in the next packet. That need not be an operation's. `None` means that

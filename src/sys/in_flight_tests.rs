@@ -5,6 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::{Event, InFlight, Ready, Ticket};
+use crate::contract::{generate, promise, promise_eq};
 use crate::explore::check;
 use crate::sync::thread;
 
@@ -115,6 +116,8 @@ mod lending {
         assert_eq!((port.table.count(), port.dropped()), (0, vec![1]));
     }
 
+    /// Gives `operation` an address that will not change, and calls `begin` to lend it to the
+    /// kernel.
     #[test]
     fn operations_stay_where_the_kernel_was_told_and_may_end_in_any_order() {
         let port = FakePort::default();
@@ -128,6 +131,7 @@ mod lending {
         assert_eq!(port.dropped().len(), 200);
     }
 
+    /// If `begin` fails no packet will come: the operation is dropped and the error returned.
     #[test]
     fn an_operation_that_is_refused_is_dropped_at_once() {
         let port = FakePort::default();
@@ -136,6 +140,7 @@ mod lending {
         assert_eq!((port.table.count(), port.dropped()), (0, vec![1]));
     }
 
+    /// Nor has an unknown address.
     #[test]
     fn an_unknown_address_has_no_event() {
         let port = FakePort::default();
@@ -144,6 +149,8 @@ mod lending {
         assert_eq!((port.table.count(), port.dropped()), (1, vec![]));
     }
 
+    /// If `begin` succeeds, exactly one packet will come. Another thread may pass that packet to
+    /// `complete` even before `begin` returns, and must not have to wait for it.
     #[test]
     fn a_packet_may_be_handled_before_begin_returns() {
         check(|| {
@@ -162,6 +169,7 @@ mod lending {
 mod abandoning {
     use super::*;
 
+    /// An abandoned operation is dropped now and has no event.
     #[test]
     fn an_abandoned_operation_lives_until_its_packet_and_has_no_event() {
         let port = FakePort::default();
@@ -169,15 +177,6 @@ mod abandoning {
         port.table.abandon(ticket);
         assert_eq!((port.dropped(), port.table.count()), (vec![], 1));
         assert_eq!(port.complete(loan), None);
-        assert_eq!((port.dropped(), port.table.count()), (vec![1], 0));
-    }
-
-    #[test]
-    fn an_operation_abandoned_after_its_packet_is_dropped_at_once() {
-        let port = FakePort::default();
-        let (ticket, loan) = port.start(1);
-        port.complete(loan);
-        port.table.abandon(ticket);
         assert_eq!((port.dropped(), port.table.count()), (vec![1], 0));
     }
 
@@ -218,28 +217,85 @@ mod abandoning {
 mod draining {
     use super::*;
 
+    /// That need not be an operation's.
+    #[test]
+    fn generated_lives_drop_each_operation_as_soon_as_that_is_safe() {
+        generate(2000, |case| {
+            // For each operation: its ticket if its owner has it, and its loan if the kernel has that.
+            let (port, mut all) =
+                (FakePort::default(), Vec::<(Option<Ticket>, Option<Loan>)>::new());
+            while case.more(12) {
+                let id = case.below(all.len() + 1);
+                let Some((ticket, loan)) = all.get_mut(id) else {
+                    case.note(format_args!("start {id}"));
+                    let (ticket, loan) = port.start(id as u64);
+                    all.push((Some(ticket), Some(loan)));
+                    continue;
+                };
+                let sentence = match (case.below(3), ticket.take()) {
+                    (0, Some(own)) => {
+                        case.note(format_args!("take {id}"));
+                        let taken =
+                            port.table.take(own).map(|it| it.id).map_err(|own| *ticket = Some(own));
+                        promise_eq!(
+                            taken.ok(),
+                            loan.is_none().then_some(id as u64),
+                            "Hands over the operation if its packet has come, and otherwise gives the ticket back."
+                        );
+                        "The operation stays in the table until its owner takes it."
+                    }
+                    (1, Some(own)) => {
+                        case.note(format_args!("abandon {id}"));
+                        port.table.abandon(own);
+                        "Gives up an operation, without waiting. It is dropped as soon as that is safe: now if its \
+                         packet has come, and otherwise when it does."
+                    }
+                    (_, own) => {
+                        *ticket = own;
+                        let Some(loan) = loan.take() else { continue };
+                        case.note(format_args!("complete {id}"));
+                        promise_eq!(
+                            port.complete(loan),
+                            ticket.is_some().then(|| event(loan.id)),
+                            "Notes that the packet for `address` has come, and returns the event that it was started with."
+                        );
+                        "An abandoned operation is dropped now and has no event."
+                    }
+                };
+                let alive =
+                    all.iter().filter(|(ticket, loan)| ticket.is_some() || loan.is_some()).count();
+                promise_eq!(
+                    (port.table.count(), port.dropped().len()),
+                    (alive, all.len() - alive),
+                    sentence
+                );
+            }
+            all.iter_mut()
+                .filter_map(|it| it.0.take())
+                .for_each(|ticket| port.table.abandon(ticket));
+            let mut lent: Vec<_> = all.iter().filter_map(|it| it.1).collect();
+            case.note("abandon the rest, and drain");
+            port.table.drain(|| {
+                promise!(!lent.is_empty(), "For as long as the kernel has an operation, and no longer, this calls `next_packet` for the \
+                     address in the next packet.");
+                Some(if case.one_in(4) { 0 } else { port.packet(lent.remove(case.below(lent.len()))) })
+            });
+            promise_eq!(
+                (port.table.count(), port.dropped().len()),
+                (0, all.len()),
+                "Empties the table, once every ticket has been given back."
+            );
+        });
+    }
+
     fn abandoned(port: &FakePort, id: u64) -> Loan {
         let (ticket, loan) = port.start(id);
         port.table.abandon(ticket);
         loan
     }
 
-    #[test]
-    fn an_empty_table_waits_for_nothing() {
-        FakePort::default().table.drain(|| panic!("no packet is due"));
-    }
-
-    #[test]
-    fn drain_waits_for_each_packet_past_those_that_are_not_operations() {
-        let port = FakePort::default();
-        let mut script = [Some(abandoned(&port, 1)), None, Some(abandoned(&port, 2))].into_iter();
-        port.table.drain(|| {
-            let loan = script.next().expect("no further packet is due");
-            Some(loan.map_or(0, |loan| port.packet(loan)))
-        });
-        assert_eq!((port.dropped(), port.table.count()), (vec![1, 2], 0));
-    }
-
+    /// `None` means that the caller is tired of waiting. Whatever the kernel still has then is
+    /// leaked, which is safe where freeing is not.
     #[test]
     fn an_operation_whose_packet_never_comes_is_leaked() {
         let mut port = FakePort::default();

@@ -73,7 +73,7 @@ pub struct Poller {
 }
 
 impl Poller {
-    /// Makes a poller that watches nothing yet. No child process inherits a kqueue.
+    /// Makes a poller that watches nothing yet.
     pub fn new() -> io::Result<Self> {
         let queue = check(|| kqueue())?;
         // SAFETY: the call succeeded, so this is an open descriptor that nothing else owns.
@@ -94,8 +94,8 @@ impl Poller {
         self.change(Kevent { ident, filter: EVFILT_WRITE, flags, token, ..Kevent::default() })
     }
 
-    /// Applies one change. With no room for events the call returns at once, takes no event away
-    /// from `wait`, and reports a failure through `errno`.
+    /// Applies one change, and takes no event away from `wait`.
+    // With no room for events, `kevent` returns at once, and reports a failure through `errno`.
     fn change(&self, change: Kevent) -> io::Result<()> {
         let queue = self.queue.as_raw_fd();
         // SAFETY: `change` outlives the call, and the kernel keeps only a copy of it.
@@ -143,8 +143,9 @@ fn timespec(timeout: Duration) -> Timespec {
     Timespec { seconds: timeout.as_secs() as c_long, nanoseconds: timeout.subsec_nanos().into() }
 }
 
-/// Translates a socket's event. The read filter sets `EV_EOF` after a FIN or an error, also while
-/// data is still unread. On the write filter the flag adds nothing: the next write will fail.
+/// Translates a socket's event.
+// The read filter sets `EV_EOF` after a FIN or an error, also while data is still unread. On the write
+// filter the flag adds nothing: the next write will fail.
 fn readiness(filter: i16, flags: u16) -> Ready {
     match filter {
         EVFILT_READ if flags & EV_EOF != 0 => Ready::READABLE | Ready::HANG_UP,

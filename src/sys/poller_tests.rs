@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::fixture::{Fixture, TIMEOUT, reset_by};
 use super::{Event, Poller, Ready};
+use crate::contract::{generate, promise};
 
 /// Lets `span` pass inside `wait`, as an event loop with one timer does. A wait may end early now
 /// and then, but a poller that does not sleep comes back hundreds of times.
@@ -30,6 +31,7 @@ fn wait(poller: &Poller, timeout: Option<Duration>) -> Vec<Event> {
 mod waiting {
     use super::*;
 
+    /// Makes a poller that watches nothing yet. A timeout as `epoll_wait` takes it.
     #[test]
     fn a_wait_with_nothing_to_report_ends_at_its_timeout_with_no_events() {
         let poller = Poller::new().unwrap();
@@ -38,6 +40,7 @@ mod waiting {
         assert_sleeps(&poller, Duration::from_millis(20));
     }
 
+    /// Rounds up: 900 µs rounded down is no wait at all, and the caller would spin.
     #[test]
     fn a_timeout_under_a_millisecond_is_slept_through() {
         let poller = Poller::new().unwrap();
@@ -46,6 +49,8 @@ mod waiting {
 
     // Windows has no signals that interrupt a call.
     #[cfg(unix)]
+    /// A signal ends the wait early and without an error, so that the caller works out the time
+    /// left.
     #[test]
     fn a_signal_ends_the_wait_without_an_error() {
         use std::os::unix::thread::{JoinHandleExt, RawPthread};
@@ -71,6 +76,7 @@ mod waiting {
 
     // Elsewhere there is no flag to forget: neither a kqueue nor a port is ever inherited.
     #[cfg(target_os = "linux")]
+    /// No child process inherits its descriptors.
     #[test]
     fn a_child_process_inherits_none_of_the_pollers_descriptors() {
         let inherited = || {
@@ -86,6 +92,7 @@ mod waiting {
 mod waking {
     use super::*;
 
+    /// Ends the current wait, or the next one if none is under way.
     #[test]
     fn every_wake_ends_the_next_wait_and_is_not_an_event() {
         let poller = Poller::new().unwrap();
@@ -95,6 +102,7 @@ mod waking {
         }
     }
 
+    /// `None` waits for ever. A timeout as `kevent` takes it, cut to `LONGEST_WAIT`.
     #[test]
     fn a_wake_from_another_thread_ends_a_wait_of_any_length_and_nothing_else_does() {
         // The last two are 0 ms if they are cut to 32 bits.
@@ -111,6 +119,7 @@ mod waking {
         }
     }
 
+    /// That wait uses up every wake so far.
     #[test]
     fn a_wake_is_used_up_by_the_wait_that_it_ends() {
         let poller = Poller::new().unwrap();
@@ -122,6 +131,52 @@ mod waking {
 
 mod reporting {
     use super::*;
+
+    /// Has epoll watch `fd` for `flags`. Applies one change, and takes no event away from `wait`.
+    #[test]
+    fn generated_news_for_several_sockets_and_wakes_is_all_reported() {
+        generate(100, |case| {
+            let (mut fixture, mut pairs) = (Fixture::new(), Vec::new());
+            let mut tokens = [0, 1, 1 << 32, u64::from(u32::MAX), u64::MAX - 1].into_iter();
+            while case.more(4) {
+                // Everything of one round happens before the poller is next asked.
+                let mut due = Vec::new();
+                for (token, _, peer) in pairs.iter_mut().filter(|_| case.below(2) == 0) {
+                    let peer: &mut TcpStream = peer;
+                    due.extend(peer.write_all(b"!").is_ok().then_some((*token, Ready::READABLE)));
+                }
+                if let Some((token, _, peer)) = pairs.last().filter(|_| case.one_in(5)) {
+                    let is_new = due.iter().any(|(other, _)| other == token)
+                        && peer.shutdown(Shutdown::Write).is_ok();
+                    due.extend((is_new && cfg!(unix)).then_some((*token, Ready::HANG_UP)));
+                }
+                let wakes = case.below(3);
+                (0..wakes).for_each(|_| fixture.poller.wake());
+                case.note(format_args!("{wakes} wakes, and then these are due: {due:?}"));
+                pairs.extend(
+                    tokens
+                        .next()
+                        .map(|token| (token, fixture.pair(token)))
+                        .map(|(token, (ours, peer))| (token, ours, peer)),
+                );
+                for &(token, ready) in &due {
+                    fixture.expect(token, ready);
+                }
+                for (token, stream, _) in
+                    pairs.iter_mut().filter(|pair| due.iter().any(|it| it.0 == pair.0))
+                {
+                    promise!(
+                        fixture
+                            .retry(*token, Ready::READABLE, || stream.read(&mut [0; 16]))
+                            .unwrap()
+                            == 1,
+                        "Reports `socket` under `token` from now until it is closed: once for each time that it \
+                         becomes readable, becomes writable or is hung up on."
+                    );
+                }
+            }
+        });
+    }
 
     /// What a new poller says of `fd`.
     #[cfg(target_os = "linux")]
@@ -159,6 +214,8 @@ mod reporting {
     }
 
     #[cfg(target_os = "linux")]
+    /// Translates epoll's flags. An error is worth both a read and a write, since either reports
+    /// it.
     #[test]
     fn an_error_with_no_other_flag_is_worth_a_read_and_a_write() {
         use std::os::fd::AsFd;
@@ -175,6 +232,8 @@ mod reporting {
     }
 
     #[cfg(target_os = "linux")]
+    /// Urgent data (`EPOLLPRI`) counts as a hang-up, because a read stops short at it though more
+    /// may follow.
     #[test]
     fn urgent_data_is_reported_as_a_hang_up() {
         use std::os::fd::AsRawFd;
@@ -204,6 +263,8 @@ mod reporting {
         listener.accept().unwrap();
     }
 
+    /// Sleeps until there are events, `wake` is called or `timeout` passes, and appends the
+    /// sockets' events to `events`.
     #[test]
     fn events_are_appended_to_those_already_there() {
         let mut fixture = Fixture::new();
@@ -216,6 +277,8 @@ mod reporting {
         assert_eq!(events.get(1).map(|event| event.token), Some(1));
     }
 
+    /// Reports `socket` under `token` from now until it is closed: once for each time that it
+    /// becomes readable, becomes writable, gets urgent data or is hung up on.
     #[test]
     fn a_socket_that_stays_readable_and_writable_is_not_reported_again() {
         let mut fixture = Fixture::new();
@@ -223,17 +286,6 @@ mod reporting {
         peer.write_all(b"never read").unwrap();
         fixture.expect(1, Ready::READABLE);
         assert_sleeps(&fixture.poller, Duration::from_millis(20));
-    }
-
-    #[test]
-    fn new_input_after_a_short_read_is_reported_each_time() {
-        let mut fixture = Fixture::new();
-        let (mut stream, mut peer) = fixture.pair(1);
-        for _ in 0..20 {
-            peer.write_all(b"!").unwrap();
-            fixture.expect(1, Ready::READABLE);
-            assert_eq!(fixture.retry(1, Ready::READABLE, || stream.read(&mut [0; 16])).unwrap(), 1);
-        }
     }
 
     #[test]
@@ -246,6 +298,7 @@ mod reporting {
         assert_eq!(fixture.retry(1, Ready::WRITABLE, || stream.write(b"more")).unwrap(), 4);
     }
 
+    /// Translates a socket's event.
     #[test]
     fn a_fin_right_behind_the_data_is_not_missed() {
         let mut fixture = Fixture::new();

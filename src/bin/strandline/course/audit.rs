@@ -80,10 +80,7 @@ impl Audit<'_> {
     fn quotes_its_contract(&self) -> Result {
         let unquoted = contract::unquoted(self.checkout, self.chapter)?;
         let problem = "no test quotes these sentences of the contract: test each, or strike it out";
-        ensure(
-            unquoted.is_empty() || !self.chapter.is_quoted,
-            format!("{problem}\n{}", unquoted.join("\n")),
-        )
+        ensure(unquoted.is_empty(), format!("{problem}\n{}", unquoted.join("\n")))
     }
 
     /// All the tests of the chapter's files, whether or not a step has them.
@@ -100,14 +97,11 @@ impl Audit<'_> {
             (grader.names(&self.chapter.filters()), grader.names(&self.tests_of_its_files()));
         let left_out: Vec<&str> = all.difference(&graded).map(|name| name.as_str()).collect();
         ensure(
-            left_out.is_empty() || !self.chapter.is_quoted,
+            left_out.is_empty(),
             format!("these tests belong to no step\n{}", left_out.join("\n")),
         )?;
         let is_generated = graded.iter().any(|name| name.contains("generated"));
-        ensure(
-            is_generated || !self.chapter.is_quoted,
-            "none of its tests is generated, as such a test's name says",
-        )
+        ensure(is_generated, "none of its tests is generated, as such a test's name says")
     }
 
     fn mistakes(&self) -> Result<Vec<Mistake>> {

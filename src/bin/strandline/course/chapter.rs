@@ -16,8 +16,6 @@ pub struct Chapter {
     pub title: String,
     /// "optional" or "elective", if the course does not need it.
     pub track: Option<String>,
-    /// Whether its tests quote its contract.
-    pub is_quoted: bool,
     /// Goes up by one with each change after which a solved file may no longer pass.
     pub revision: u32,
     /// The names of files that were part of an earlier revision.
@@ -82,7 +80,6 @@ impl Chapter {
                 ("title", _) => self.title = value.to_owned(),
                 ("explored", answer @ ("yes" | "no")) => self.explored = answer == "yes",
                 ("track", track @ ("optional" | "elective")) => self.track = Some(track.to_owned()),
-                ("contract", "quoted") => self.is_quoted = true,
                 ("revision", number) => {
                     self.revision = number.parse().map_err(|_| line.error("expected a number"))?;
                 }

@@ -56,7 +56,7 @@ mod unrelated_tests;
     ),
     (
         "exercises/01_double/exercise.ini",
-        "version = 1\ntitle = Twice\ncontract = quoted\nexplored = yes\n[file src/double.rs]
+        "version = 1\ntitle = Twice\nexplored = yes\n[file src/double.rs]
          [step Double]\ncut = double\ntests = double_tests",
     ),
     (

@@ -81,13 +81,13 @@ impl Bot {
     }
     // ANCHOR_END: next_frame
 
-    /// Judges a frame that arrived at `now_nanos`. The first of these that applies is the fault:
+    /// Judges a frame that arrived at `now_nanos`. The first of these that applies is the fault.
     ///
-    /// 1. [`Fault::Damaged`]: the frame does not decode.
-    /// 2. [`Fault::Misdelivered`]: it is another bot's, and this is a bot [`for_echo`](Self::for_echo).
-    /// 3. [`Fault::NeverSent`]: it has this bot's id, and a sequence number not yet used.
-    /// 4. [`Fault::OutOfOrder`]: it is not the one due from its sender. Each sender's frames are due
-    ///    in order from 0, whatever other senders' frames come between them.
+    /// - [`Fault::Damaged`]: the frame does not decode.
+    /// - [`Fault::Misdelivered`]: it is another bot's, and this is a bot [`for_echo`](Self::for_echo).
+    /// - [`Fault::NeverSent`]: it has this bot's id, and a sequence number not yet used.
+    /// - [`Fault::OutOfOrder`]: it is not the one due from its sender. Each sender's frames are due
+    ///   in order from 0, whatever other senders' frames come between them.
     ///
     /// A fault changes nothing. A good frame makes the next one from its sender due, and gives
     /// [`Reply::Other`], or for the bot's own [`Reply::Own`] with the time since it was sent. That

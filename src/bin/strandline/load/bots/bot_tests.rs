@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use super::Bot;
 use super::probe::{Fault, Probe, Reply, filler};
+use crate::contract::{generate, promise_eq};
 
 const PROBE: Probe = Probe { sender: 0x0102_0304_0506_0708, sequence: 9, sent_nanos: u64::MAX };
 
@@ -21,20 +22,36 @@ mod frames {
     use super::*;
 
     #[test]
+    fn generated_frames_decode_unless_their_words_are_changed() {
+        generate(5000, |case| {
+            let [sender, sequence, sent_nanos] =
+                [(); 3].map(|()| case.pick(&[0, 1, 1 << 32, u64::MAX]));
+            let probe = Probe { sender, sequence, sent_nanos };
+            let (mut frame, [one, other]) = (probe.encode(), [(); 2].map(|()| case.below(64)));
+            let (words, _) = frame.as_chunks_mut::<8>();
+            match case.below(4) {
+                1 => words.swap(one / 8, other / 8),
+                2 => [one, other].into_iter().for_each(|at| words[at / 8][one % 8] ^= 1),
+                3 => words[one / 8..].fill([0; 8]),
+                _ => {}
+            }
+            case.note(format_args!("decode({frame:02x?}), which was made from {probe:?}"));
+            promise_eq!(
+                Probe::decode(&frame),
+                (frame == probe.encode()).then_some(probe),
+                "The probe in `frame`, or `None` unless `frame` is exactly what `encode` gives for some probe."
+            );
+        });
+    }
+
+    /// The frame that carries this probe: eight big-endian `u64`s. The first three are `sender`,
+    /// `sequence` and `sent_nanos`. The other five are `filler(self, 0)` to `filler(self, 4)`.
+    #[test]
     fn a_frame_is_three_big_endian_fields_and_five_fillers() {
         let mut words = vec![PROBE.sender, PROBE.sequence, PROBE.sent_nanos];
         words.extend((0..5).map(|index| filler(PROBE, index)));
         let bytes: Vec<u8> = words.into_iter().flat_map(u64::to_be_bytes).collect();
         assert_eq!(PROBE.encode()[..], bytes);
-    }
-
-    #[test]
-    fn a_frame_decodes_to_the_probe_that_made_it() {
-        for index in 0..200 {
-            let [sender, sequence, sent_nanos] = [0, 1, 2].map(|n| filler(PROBE, 3 * index + n));
-            let probe = Probe { sender, sequence, sent_nanos };
-            assert_eq!(Probe::decode(&probe.encode()), Some(probe));
-        }
     }
 
     #[test]
@@ -46,17 +63,13 @@ mod frames {
         }
     }
 
+    /// It may be of any length and hold anything.
     #[test]
     fn a_frame_of_any_other_length_is_refused() {
         let two = [PROBE.encode(), PROBE.encode()].concat();
         for length in (0..=two.len()).filter(|&length| length != 64) {
             assert_eq!(Probe::decode(&two[..length]), None, "this frame has {length} bytes");
         }
-    }
-
-    #[test]
-    fn a_frame_of_zeros_is_refused() {
-        assert_eq!(Probe::decode(&[0; 64]), None);
     }
 }
 
@@ -73,6 +86,7 @@ mod sending {
         assert_eq!(bot.in_flight(), 3);
     }
 
+    /// Gives `None`, and changes nothing, if `window` frames or more are in flight already.
     #[test]
     fn a_full_window_stops_the_bot_and_uses_up_no_number() {
         let mut bot = after_sending(3, Bot::for_echo(7));
@@ -96,63 +110,88 @@ mod echo {
     }
 
     #[test]
-    fn a_reply_makes_room_for_one_more_frame() {
-        let mut bot = after_sending(2, Bot::for_echo(7));
-        assert_eq!(bot.check(&frame(7, 0), 0), OWN);
-        assert_eq!(bot.in_flight(), 1);
-        assert_eq!(bot.next_frame(2, 0), Some(frame(7, 2)));
-        assert_eq!(bot.next_frame(2, 0), None);
-    }
-
-    #[test]
-    fn a_damaged_reply_is_a_fault() {
-        let mut bot = after_sending(1, Bot::for_echo(7));
-        assert_eq!(bot.check(&frame(7, 0)[..63], 0), Err(Fault::Damaged));
-    }
-
-    #[test]
-    fn another_bots_reply_is_a_fault_even_with_the_right_number() {
-        let mut bot = after_sending(1, Bot::for_echo(7));
-        for sequence in [0, 5] {
-            assert_eq!(bot.check(&frame(8, sequence), 0), Err(Fault::Misdelivered { sender: 8 }));
-        }
-    }
-
-    #[test]
     fn a_lost_reply_shows_when_the_next_one_comes() {
         let mut bot = after_sending(3, Bot::for_echo(7));
         assert_eq!(bot.check(&frame(7, 0), 0), OWN);
         assert_eq!(bot.check(&frame(7, 2), 0), Err(Fault::OutOfOrder { due: 1, got: 2 }));
     }
-
-    #[test]
-    fn a_repeated_reply_is_a_fault() {
-        let mut bot = after_sending(1, Bot::for_echo(7));
-        assert_eq!(bot.check(&frame(7, 0), 0), OWN);
-        assert_eq!(bot.check(&frame(7, 0), 0), Err(Fault::OutOfOrder { due: 1, got: 0 }));
-    }
-
-    #[test]
-    fn a_reply_to_a_frame_that_was_never_sent_is_a_fault() {
-        let mut bot = Bot::for_echo(7);
-        for sequence in [0, u64::MAX] {
-            assert_eq!(bot.check(&frame(7, sequence), 0), Err(Fault::NeverSent { sequence }));
-        }
-    }
-
-    #[test]
-    fn a_fault_changes_nothing() {
-        let mut bot = after_sending(2, Bot::for_echo(7));
-        for wrong in [[0; 64], frame(8, 0), frame(7, 2), frame(7, 1)] {
-            assert!(bot.check(&wrong, 0).is_err());
-            assert_eq!(bot.in_flight(), 2);
-        }
-        assert_eq!(bot.check(&frame(7, 0), 0), OWN);
-    }
 }
 
 mod fanout {
     use super::*;
+
+    /// Judges a frame that arrived at `now_nanos`. The first of these that applies is the fault.
+    #[test]
+    fn generated_traffic_is_judged_frame_by_frame() {
+        generate(5000, |case| {
+            let (senders, is_echo) = ([7, 0, 7 + (1 << 32), u64::MAX], case.one_in(2));
+            let mut bot = if is_echo { Bot::for_echo(7) } else { Bot::for_fanout(7) };
+            let (mut sent, mut due) = (0, [0_u64; 4]);
+            while case.more(12) {
+                let [now, then] = [(); 2].map(|()| case.pick(&[5, 0, 1 << 40, u64::MAX]));
+                if case.one_in(3) {
+                    let window = case.pick(&[3, 1, 0, u64::MAX]);
+                    case.note(format_args!("next_frame({window}, {now})"));
+                    let right = (sent - due[0] < window)
+                        .then(|| Probe { sender: 7, sequence: sent, sent_nanos: now }.encode());
+                    promise_eq!(
+                        bot.next_frame(window, now),
+                        right,
+                        "The next frame to send, which counts as sent from now. Its probe has this bot's id, the time \
+                         `now_nanos`, and a sequence number that counts up from 0."
+                    );
+                    sent += u64::from(right.is_some());
+                    continue;
+                }
+                let from = case.pick(&[0, 0, 1, 2, 3]);
+                let (sender, got) = (
+                    senders[from],
+                    due[from].wrapping_add_signed(case.pick(&[0, 0, 0, 1, -1, 1 << 32])),
+                );
+                let (frame, length) = (
+                    Probe { sender, sequence: got, sent_nanos: then }.encode(),
+                    if case.one_in(9) { 63 } else { 64 },
+                );
+                let (right, sentence) = match from {
+                    _ if length < 64 => {
+                        (Err(Fault::Damaged), "`Fault::Damaged`: the frame does not decode.")
+                    }
+                    1.. if is_echo => (
+                        Err(Fault::Misdelivered { sender }),
+                        "`Fault::Misdelivered`: it is another bot's, and this is a bot `for_echo`.",
+                    ),
+                    0 if got >= sent => (
+                        Err(Fault::NeverSent { sequence: got }),
+                        "`Fault::NeverSent`: it has this bot's id, and a sequence number not yet used.",
+                    ),
+                    _ if got != due[from] => (
+                        Err(Fault::OutOfOrder { due: due[from], got }),
+                        "`Fault::OutOfOrder`: it is not the one due from its sender. Each sender's frames are due in order \
+                         from 0, whatever other senders' frames come between them. A fault changes nothing.",
+                    ),
+                    _ => (
+                        Ok(if from == 0 {
+                            Reply::Own(Duration::from_nanos(now.saturating_sub(then)))
+                        } else {
+                            Reply::Other
+                        }),
+                        "A good frame makes the next one from its sender due, and gives `Reply::Other`, or for the bot's own \
+                         `Reply::Own` with the time since it was sent. That time is zero if `now_nanos` is the earlier.",
+                    ),
+                };
+                case.note(format_args!(
+                    "check({length} bytes of frame {got} from {sender}, sent at {then}; {now})"
+                ));
+                promise_eq!(bot.check(&frame[..length], now), right, sentence);
+                due[from] += u64::from(right.is_ok());
+                promise_eq!(
+                    bot.in_flight(),
+                    sent - due[0],
+                    "How many of its frames have been sent and have not yet passed `check`."
+                );
+            }
+        });
+    }
 
     #[test]
     fn senders_may_interleave_in_any_way() {
@@ -162,21 +201,5 @@ mod fanout {
             assert_eq!(bot.check(&frame(sender, sequence), 0), verdict, "from bot {sender}");
         }
         assert_eq!(bot.in_flight(), 1, "only its own frames answer a bot");
-    }
-
-    #[test]
-    fn another_senders_first_frame_must_be_its_number_zero() {
-        let mut bot = Bot::for_fanout(7);
-        assert_eq!(bot.check(&frame(1, 1), 0), Err(Fault::OutOfOrder { due: 0, got: 1 }));
-    }
-
-    #[test]
-    fn a_gap_or_a_repeat_from_another_sender_is_a_fault_and_changes_nothing() {
-        let mut bot = Bot::for_fanout(7);
-        assert_eq!(bot.check(&frame(1, 0), 0), Ok(Reply::Other));
-        for got in [2, 0] {
-            assert_eq!(bot.check(&frame(1, got), 0), Err(Fault::OutOfOrder { due: 1, got }));
-        }
-        assert_eq!(bot.check(&frame(1, 1), 0), Ok(Reply::Other));
     }
 }

@@ -92,10 +92,11 @@ impl Player {
     }
     // ANCHOR_END: hit
 
-    /// Tells `room` `died NAME by=KILLER`. It is called on the journal's thread.
+    /// Tells `room` `died NAME by=KILLER`.
     ///
     /// [`RESPAWN`] later the player has [`FULL_HP`], and the room that it is in by then gets
     /// `respawn NAME hp=1000`, unless it has left. A respawn is not recorded.
+    // This is called on the journal's thread.
     // ANCHOR: die
     fn die(&self, name: &Name, killer: &Name, room: &dyn Audience) {
         room.announce(format!("died {name} by={killer}"));

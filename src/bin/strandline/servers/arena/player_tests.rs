@@ -12,6 +12,7 @@ use strandline::io::{IoContext, WorkGuard};
 
 use super::audience::Audience;
 use super::player::{Player, RESPAWN};
+use crate::contract::{generate, promise_eq};
 use crate::servers::scores::event::Event;
 use crate::servers::scores::journal::Journal;
 use crate::servers::scores::name::Name;
@@ -140,6 +141,7 @@ mod wounding {
         });
     }
 
+    /// Other hits do not wait for any of this.
     #[test]
     fn a_hit_starts_from_the_one_before_even_if_that_is_not_durable_yet() {
         play(10, |game| {
@@ -149,6 +151,7 @@ mod wounding {
         });
     }
 
+    /// If the journal refuses the event, nothing changes and `done` is dropped.
     #[test]
     fn a_hit_that_the_journal_refuses_has_not_happened() {
         play(10, |game| {
@@ -165,6 +168,8 @@ mod wounding {
 mod dying {
     use super::*;
 
+    /// One on a dead player is `Miss::Dead`, which `done` must not learn before the death is
+    /// durable and announced. Neither is recorded.
     #[test]
     fn nobody_learns_of_a_death_before_it_is_durable() {
         play(10, |game| {
@@ -177,6 +182,7 @@ mod dying {
         });
     }
 
+    /// A respawn is not recorded.
     #[test]
     fn the_respawn_comes_3_s_after_the_death_was_announced() {
         play(10, |game| {
@@ -213,6 +219,137 @@ mod dying {
 mod moving {
     use super::*;
 
+    #[derive(Clone, Copy, Debug)]
+    enum Call {
+        Hit(u32),
+        Sync,
+        LetSecondsPass(u32),
+        Enter(&'static str),
+        SetDiskFull(bool),
+        Leave,
+    }
+
+    /// Bob as plain values. `owed` is what the next sync is to tell.
+    #[derive(Default)]
+    struct Model {
+        hp: u32,
+        room: Option<&'static str>,
+        is_full: bool,
+        events: Vec<Event>,
+        owed: Vec<String>,
+        respawn_in: Option<u32>,
+    }
+
+    impl Model {
+        /// Makes `call` of `game` too. Returns what must be told at once, and the contract that says so.
+        fn follow(&mut self, call: Call, game: &Game) -> (Vec<String>, &'static str) {
+            let mut told = Vec::new();
+            let sentence = match call {
+                Call::Hit(damage) => {
+                    game.hit("ada", damage);
+                    match self.room {
+                        None => told.push("ada: Err(Gone)".into()),
+                        Some(_) if self.hp == 0 && self.owed.is_empty() => {
+                            // The death has been announced, so the answer need not wait for a sync.
+                            thread::sleep(MOMENT);
+                            game.disk.sync();
+                            told.push("ada: Err(Dead)".into());
+                        }
+                        Some(_) if self.hp == 0 => self.owed.push("ada: Err(Dead)".into()),
+                        Some(_) if self.is_full => {}
+                        Some(room) => {
+                            self.hp = self.hp.saturating_sub(damage);
+                            self.events.push(wound("ada", self.hp));
+                            self.owed.push(format!("{room}: hit ada Bob hp={}", self.hp));
+                            self.owed
+                                .extend((self.hp == 0).then(|| format!("{room}: died Bob by=ada")));
+                            self.owed.push("ada: Ok(())".into());
+                        }
+                    }
+                    "Takes `damage` off the player's hit points, but not below 0, and records one `Event::Hit`. A hit \
+                     on a player who has left is `Miss::Gone`."
+                }
+                Call::Sync => {
+                    game.disk.sync();
+                    told = std::mem::take(&mut self.owed);
+                    self.respawn_in =
+                        self.respawn_in.or(told.iter().any(|it| it.contains("died")).then_some(3));
+                    "Once that is durable, the room that the player was in when hit gets `hit ATTACKER NAME hp=N`. \
+                     If N is 0, `die` comes next. Tells `room` `died NAME by=KILLER`. Last, `done` gets `Ok`."
+                }
+                Call::LetSecondsPass(seconds) => {
+                    thread::sleep(Duration::from_secs(seconds.into()));
+                    self.respawn_in = self.respawn_in.map(|left| left.saturating_sub(seconds));
+                    if let Some((_, room)) =
+                        self.respawn_in.take_if(|left| *left == 0).zip(self.room)
+                    {
+                        self.hp = 1000;
+                        told.push(format!("{room}: respawn Bob hp=1000"));
+                    }
+                    "`RESPAWN` later the player has `FULL_HP`, and the room that it is in by then gets \
+                     `respawn NAME hp=1000`, unless it has left."
+                }
+                Call::Enter(room) => {
+                    game.bob.enter(Arc::new(Room(room, game.told.clone())));
+                    self.room = self.room.and(Some(room));
+                    "Moves the player to `room`, dead or alive."
+                }
+                Call::SetDiskFull(is_full) => {
+                    (game.disk.0.lock().unwrap().full, self.is_full) = (is_full, is_full);
+                    "Other hits do not wait for any of this."
+                }
+                Call::Leave => {
+                    leave(game);
+                    self.events.extend(
+                        self.room
+                            .take()
+                            .filter(|_| !self.is_full)
+                            .map(|_| Event::Disconnect(name("Bob"))),
+                    );
+                    told.push(format!("left after {} events", self.events.len()));
+                    "Takes the player out of the game, and records `Event::Disconnect` if this is the first call. Then \
+                     it calls `done`, whether or not the journal took that, and without waiting for the disk."
+                }
+            };
+            (told, sentence)
+        }
+    }
+
+    #[test]
+    fn generated_fights_agree_with_a_plain_player() {
+        use Call::*;
+        let kinds = [
+            Hit(60),
+            Sync,
+            Hit(1000),
+            Sync,
+            LetSecondsPass(3),
+            LetSecondsPass(2),
+            Hit(0),
+            Enter("pit"),
+            Enter("attic"),
+            SetDiskFull(true),
+            SetDiskFull(false),
+            Leave,
+        ];
+        generate(600, |case| {
+            let mut calls = case.list(10, |case| case.pick(&kinds));
+            calls.truncate(24);
+            case.note(format_args!("Bob has 100 hp: {calls:?}"));
+            play(1, move |game| {
+                let mut model = Model { hp: 100, room: Some("lobby"), ..Model::default() };
+                for &call in &calls {
+                    let (right, sentence) = model.follow(call, game);
+                    promise_eq!(
+                        (game.after(MOMENT), game.recorded()),
+                        (right, model.events.clone()),
+                        sentence
+                    );
+                }
+            });
+        });
+    }
+
     fn enter_pit(game: &Game) {
         game.bob.enter(Arc::new(Room("pit", game.told.clone())));
     }
@@ -248,6 +385,8 @@ mod moving {
         });
     }
 
+    /// One who has left stays gone. From then on this player records nothing, so its name is safe
+    /// to give to another.
     #[test]
     fn a_player_who_has_left_is_not_hit_moved_or_respawned() {
         play(10, |game| {

@@ -54,7 +54,6 @@ impl Connection {
     }
 
     /// `delta` is the encoding of `snapshot` from the one before, and `ship` is this person's.
-    // ANCHOR: send_snapshot
     pub fn send_snapshot(&mut self, snapshot: &Snapshot, delta: &[u8], ship: &Ship) {
         let changes = match self.window.next(snapshot.tick) {
             Update::Delta => delta,
@@ -70,7 +69,6 @@ impl Connection {
         };
         self.send(&ServerMessage::Snapshot { own, changes });
     }
-    // ANCHOR_END: send_snapshot
 
     pub fn pong(&self, stamp: u32, tick_time: Duration) {
         let statistics = Statistics {

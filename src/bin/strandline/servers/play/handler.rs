@@ -39,7 +39,6 @@ impl Handler for PlayHandler {
         }
     }
 
-    // ANCHOR: on_frame
     fn on_frame(&mut self, session: &mut Session, frame: &[u8]) {
         if let Some(wait) = self.rate_limit.after_line(Instant::now())
             && !self.game.stop.is_stopping()
@@ -52,7 +51,6 @@ impl Handler for PlayHandler {
         let id = session.id();
         room.post(move |room| room.receive(id, message));
     }
-    // ANCHOR_END: on_frame
 
     fn on_away(&mut self, session: &mut Session) {
         let id = session.id();
