@@ -311,3 +311,35 @@ fn what_is_kept_is_charged_and_bounded_and_a_stop_does_not_wait_for_who_is_away(
         assert!(sim::now() - began < Duration::from_secs(1));
     });
 }
+
+#[test]
+fn a_stream_is_confirmed_while_the_peers_frames_wait_and_a_cut_after_its_end_is_told() {
+    simulated(|builder| {
+        let (service, (sender, ends)) =
+            (builder.high_watermark(400_000).pause_mark(9000).start().unwrap(), channel());
+        let codec = WebSocket::server().resumable(FOR_EVER);
+        let listener = service.listen_async("127.0.0.1:0", codec, async move |mut connection| {
+            for _ in 0..200 {
+                connection.send([0xff; 5000]).await?;
+            }
+            connection.handle().shutdown_write()?;
+            while connection.recv().await.map_err(|end| sender.send(end)).is_ok() {}
+            Ok(())
+        });
+        let site = Site(service, listener.unwrap().local_addr(), channel().1);
+        let offer = [("Sec-WebSocket-Protocol", "strandline.resume.v1")];
+        let mut client =
+            WebSocketClient::upgrade(TcpStream::connect(site.1).unwrap(), "/", &offer).unwrap();
+        client.send_text(&format!("\0start {FIRST}")).unwrap();
+        client.read_message().unwrap();
+        (0..8).for_each(|_| client.send_binary(&[1; 5000]).unwrap());
+        for count in 1..=200 {
+            while client.read_message().unwrap().len() != 5000 {}
+            client.send_text(&format!("\0ack {count}")).unwrap();
+        }
+        // The server's close frame goes out, and is never answered.
+        thread::sleep(Duration::from_secs(1));
+        client.stream().close_write().unwrap();
+        assert_eq!(ends.recv().unwrap(), crate::task::RecvError::Ended(CloseReason::Lost));
+    });
+}

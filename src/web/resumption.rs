@@ -112,10 +112,17 @@ impl WebSocketTransport {
     }
 
     pub(super) fn goes_on_after(&mut self, moment: Moment) -> bool {
-        let Some(link) = self.link.as_mut().filter(|link| !link.is_final) else {
+        let has_heard_close = self.peer_close().is_some();
+        let Some(link) = &mut self.link else {
             return moment == Moment::Never && self.options.grace.is_some();
         };
         match moment {
+            // Only the peer's close frame shows that its messages have all come.
+            Moment::Drop if link.has_sent_close && !has_heard_close => {
+                link.session.cut_off(CloseReason::Lost);
+                return true;
+            }
+            _ if link.is_final => {}
             Moment::Drop if !link.is_away() => {
                 link.leave();
                 if self.options.role == Role::Client {

@@ -160,7 +160,7 @@ impl Transport for WebSocketTransport {
     }
 
     fn close(&mut self, reason: CloseReason, io: &mut TransportIo) {
-        self.link.iter_mut().for_each(|link| link.is_final = true);
+        self.link.iter_mut().for_each(|link| (link.is_final, link.has_sent_close) = (true, true));
         match self.handshake.as_deref() {
             Some(Handshake::Serving(exchange)) => exchange.close(io),
             Some(Handshake::AwaitingAnswer { .. }) => {}

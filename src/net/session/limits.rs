@@ -11,11 +11,29 @@ use crate::sys::{self, Ready};
 impl Turn<'_> {
     pub fn check(&mut self) {
         self.charge();
+        if self.core.changes_output() {
+            self.read_ahead();
+        }
         self.watch_time();
         if let Some(extras) = &mut self.core.extras
             && self.core.machine.has_reached_stop()
         {
             extras.stop_guard = None;
+        }
+    }
+
+    /// A resumable session keeps its output until the peer confirms it, and the confirmations stand behind
+    /// the peer's frames. So one that keeps much is read even while it takes no frames, within a bound.
+    fn read_ahead(&mut self) {
+        let (core, high) = (&mut *self.core, self.shared.endpoint.marks.high);
+        if core.held_by_transport(&self.service.panics) > high / 8
+            && core.machine.is_plain()
+            && self.input.bytes().0.len() < high
+            && core.outlives(Moment::Never)
+        {
+            self.read(true);
+            self.session().write();
+            self.charge();
         }
     }
 

@@ -120,11 +120,11 @@ pub trait Transport: Any + Send + Sync {
 /// What a transport that can resume its session is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moment {
-    /// The transport was made only to be asked whether it can.
+    /// Nothing has happened. It is only asked whether it can.
     Never,
     /// The connection has ended, failed or fallen silent.
     Drop,
-    /// The session has begun to close.
+    /// The session has begun to close, or to end its output.
     Close,
     /// The service has begun to stop.
     Stop,

@@ -39,6 +39,7 @@ pub struct Link {
     owes_greeting: bool,
     /// The end of this connection is the end of the session.
     pub is_final: bool,
+    pub has_sent_close: bool,
 }
 
 impl Link {
@@ -63,6 +64,7 @@ impl Link {
             will_ask,
             owes_greeting: true,
             is_final,
+            has_sent_close: false,
         });
         link.rotate(token);
         link

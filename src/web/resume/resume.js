@@ -39,6 +39,8 @@ export class ResumableSocket extends EventTarget {
   /** What the last control message has said of the next message. */ #mark = "";
   #grace = 30_000;
   #retry = FIRST_RETRY;
+  /** One long message on a slow link looks like silence. So this doubles until a message gets through. */
+  #patience = SILENCE_LIMIT;
   /** @type {[number | undefined, string | undefined] | undefined} */ #closing;
   /** @type {Record<string, ReturnType<typeof setTimeout>>} */ #timers = {};
   /** @type {() => WebSocket} */ #dial;
@@ -104,6 +106,8 @@ export class ResumableSocket extends EventTarget {
     if (verb === "welcome") return this.#welcome(words[0], Number(words[1]), Number(words[2]));
     if (verb === "data" || verb === "newest") return void (this.#mark = verb);
     if (verb === "ask") this.#tell("ack");
+    // An answer that has come in time, behind all else, shows that nothing long is on its way.
+    else if (Number(words[0]) === this.#confirmed + this.#kept.length) this.#patience = SILENCE_LIMIT;
     this.#confirm(Number(words[0]));
   }
 
@@ -151,10 +155,11 @@ export class ResumableSocket extends EventTarget {
 
   /** A link that is still taking a long upload is slow, and not dead. @param {number} unsent */
   #awaitAnswer(unsent) {
-    this.#after("silence", SILENCE_LIMIT, () => {
+    this.#after("silence", this.#patience, () => {
       const left = this.#socket?.bufferedAmount ?? 0;
-      if (left && left < unsent) this.#awaitAnswer(left);
-      else this.#drop();
+      if (left && left < unsent) return this.#awaitAnswer(left);
+      this.#patience *= 2;
+      this.#drop();
     });
   }
 
