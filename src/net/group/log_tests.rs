@@ -201,7 +201,8 @@ fn racing_broadcasts_reach_all_members_in_one_order() {
 
 #[test]
 fn what_one_member_has_had_another_context_cannot_lack() {
-    Explorer::new().preemptions(2).check(|| {
+    // The explorer does not see `has_entries`, so a search would take these threads for independent.
+    Explorer::new().random(0, 500).check(|| {
         let (_contexts, members) = members::<2>(2);
         let group = group_of(&members);
         let speaker = thread::spawn(move || group.broadcast(vec![1]));
