@@ -1,7 +1,7 @@
 //! From bytes to whole requests (chapter 21).
 
 use super::body::BodyReader;
-use super::head::{BadHead, Head, HeadReader, is_token};
+use super::head::{BadHead, Head, HeadReader, is_token, split_words};
 use super::request::Request;
 use super::response::Response;
 
@@ -74,18 +74,17 @@ fn refusal(why: BadHead) -> Response {
     }
 }
 
-fn is_request_line(line: &str) -> bool {
-    let mut words = line.split_ascii_whitespace();
-    match [(); 4].map(|()| words.next().map(str::as_bytes)) {
-        [_, _, Some([b'H', b'T', b'T', b'P', b'/', b'1', b'.', b'0'..=b'9']), None] => {
-            line.split_ascii_whitespace().next().is_some_and(is_token)
-        }
-        _ => false,
-    }
+fn is_request_line(line: &[u8]) -> bool {
+    let mut words = split_words(line);
+    let [Some(method), _, Some(version), None] = [(); 4].map(|()| words.next()) else {
+        return false;
+    };
+    is_token(method) && matches!(version.strip_prefix(b"HTTP/1."), Some([b'0'..=b'9']))
 }
 
 fn check_host(head: &Head, is_required: bool) -> Result<(), Response> {
-    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b".:-[]_~%".contains(&byte);
+    let is_allowed =
+        |byte: u8| byte.is_ascii_alphanumeric() || b".:-[]_~%".iter().any(|&it| it == byte);
     let mut hosts = head.values("Host");
     match (hosts.next(), hosts.next()) {
         (Some(host), None) if host.bytes().all(is_allowed) => Ok(()),

@@ -94,7 +94,7 @@ fn damaged_requests_get_one_verdict_however_they_are_cut() {
             let (requests, refusal) = read_all(&wire, size);
             let parts = |(it, end): &(Request, usize)| {
                 (
-                    it.decoded_path(),
+                    it.decoded_path().into_owned(),
                     it.query("room"),
                     it.cookie("b").map(str::len),
                     it.body().to_vec(),

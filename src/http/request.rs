@@ -1,6 +1,7 @@
 //! An HTTP request: its method, path, query, header fields and body (chapter 21).
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -39,18 +40,19 @@ impl Request {
 
     /// The path as it was sent, such as `/chat`, without the query.
     pub fn path(&self) -> &str {
-        let target = self.head().word(1).split('?').next().unwrap_or_default();
-        match target.split_once("://") {
-            // A client that takes us for a proxy sends the whole URL.
-            Some((_, rest)) if !target.starts_with('/') => {
-                rest.find('/').map_or("/", |at| &rest[at..])
-            }
-            _ => target,
+        let target = self.head().word(1);
+        let target =
+            &target[..target.bytes().position(|byte| byte == b'?').unwrap_or(target.len())];
+        if target.starts_with('/') {
+            return target;
         }
+        // A client that takes us for a proxy sends the whole URL.
+        let Some((_, rest)) = target.split_once("://") else { return target };
+        rest.find('/').map_or("/", |at| &rest[at..])
     }
 
     /// The path with `%20` and its like decoded. Routes are matched against this.
-    pub fn decoded_path(&self) -> String {
+    pub fn decoded_path(&self) -> Cow<'_, str> {
         percent_decode(self.path())
     }
 
@@ -120,13 +122,16 @@ impl fmt::Debug for Request {
 }
 
 fn form_value(form: &str, name: &str) -> Option<String> {
-    let decode = |text: &str| percent_decode(&text.replace('+', " "));
+    let decode = |text: &str| percent_decode(&text.replace('+', " ")).into_owned();
     let mut pairs = form.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
     pairs.find(|(key, _)| decode(key) == name).map(|(_, value)| decode(value))
 }
 
 /// A `%` that two hexadecimal digits do not follow stands for itself.
-pub fn percent_decode(text: &str) -> String {
+pub fn percent_decode(text: &str) -> Cow<'_, str> {
+    if !text.as_bytes().contains(&b'%') {
+        return text.into();
+    }
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     let (mut rest, mut bytes) = (text.as_bytes(), Vec::new());
     while let [byte, tail @ ..] = rest {
@@ -140,5 +145,5 @@ pub fn percent_decode(text: &str) -> String {
             bytes.push(*byte);
         }
     }
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8_lossy(&bytes).into_owned().into()
 }

@@ -1,7 +1,6 @@
 //! An HTTP response (chapter 21).
 
 use std::cell::RefCell;
-use std::io::Write;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -25,7 +24,7 @@ thread_local! {
 #[derive(Clone, Debug)]
 pub struct Response {
     status: u16,
-    /// Whole lines, each with its CRLF.
+    /// Whole lines, each with its CRLF. The first gives the type.
     fields: String,
     says_how_to_cache: bool,
     /// The connection ends after it.
@@ -60,7 +59,10 @@ impl Response {
     pub fn header(mut self, name: &str, value: &str) -> Self {
         let is = |other: &str| name.eq_ignore_ascii_case(other);
         self.says_how_to_cache |= is("Cache-Control");
-        if is("Connection") && value.eq_ignore_ascii_case("close") {
+        if is("Content-Type") {
+            self.fields
+                .replace_range(..=self.fields.find('\n').unwrap_or(0), &field_line(name, value));
+        } else if is("Connection") && value.eq_ignore_ascii_case("close") {
             self.is_last = true;
         } else if !["Content-Length", "Transfer-Encoding", "Date"].into_iter().any(is) {
             self.fields += &field_line(name, value);
@@ -80,10 +82,15 @@ impl Response {
 
     /// Appends all that goes ahead of the body.
     pub(crate) fn write_head(&self, wire: &mut Vec<u8>) {
-        let _ = write!(wire, "HTTP/1.1 {} {}\r\n", self.status, reason_phrase(self.status));
-        wire.extend_from_slice(self.fields.as_bytes());
+        wire.extend_from_slice(b"HTTP/1.1 ");
+        write_number(self.status.into(), wire);
+        for text in [" ", reason_phrase(self.status), "\r\n", &self.fields] {
+            wire.extend_from_slice(text.as_bytes());
+        }
         if !matches!(self.status, 101 | 204 | 304) {
-            let _ = write!(wire, "Content-Length: {}\r\n", self.body.len());
+            wire.extend_from_slice(b"Content-Length: ");
+            write_number(self.body.len(), wire);
+            wire.extend_from_slice(b"\r\n");
         }
         if self.status != 101 {
             write_date(wire);
@@ -95,6 +102,13 @@ impl Response {
         }
         wire.extend_from_slice(if self.is_last { b"Connection: close\r\n\r\n" } else { b"\r\n" });
     }
+}
+
+fn write_number(number: usize, wire: &mut Vec<u8>) {
+    if number >= 10 {
+        write_number(number / 10, wire);
+    }
+    wire.push(b'0' + (number % 10) as u8);
 }
 
 fn write_date(wire: &mut Vec<u8>) {
