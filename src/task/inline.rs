@@ -20,7 +20,7 @@ thread_local! {
 /// Posts a poll of `task` to `context`, unless this thread wants to run it.
 pub(super) fn post(context: &WeakContext, task: Arc<dyn Owned>) {
     if WANTS_POLL.replace(false) {
-        TAKEN.set(Some((context.clone(), task)));
+        TAKEN.replace(Some((context.clone(), task)));
     } else {
         context.post(move || task.run());
     }

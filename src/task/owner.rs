@@ -66,7 +66,7 @@ impl Owner {
         impl Drop for Outer {
             #[inline]
             fn drop(&mut self) {
-                CURRENT.set(self.0.take());
+                drop(CURRENT.replace(self.0.take()));
             }
         }
         let _outer = Outer(CURRENT.replace(Some(Arc::clone(self))));

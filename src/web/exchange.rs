@@ -3,7 +3,7 @@
 //! Invariant: a request is not looked at until the whole response before it has been written. So
 //! responses leave in order, and a client that does not read them costs one piece of memory.
 
-use super::routes::Answered;
+use super::routes::{Answered, Routes};
 use crate::http::{Progress, Request, RequestReader, Response};
 use crate::io::IoContext;
 use crate::net::{CloseReason, TransportIo};
@@ -44,20 +44,20 @@ impl Exchange {
     pub fn proceed(
         &mut self,
         io: &mut TransportIo,
-        max_body: usize,
+        routes: &Routes,
         answer: impl Fn(&Request, &IoContext) -> Answered,
     ) -> Option<(Request, Vec<u8>)> {
         let piece = PIECE.min(io.session().high_watermark().div_ceil(2));
         while io.output().len() < piece && !io.ended {
             self.stage = match std::mem::take(&mut self.stage) {
-                Stage::Reading => self.read(io, max_body, &answer)?,
+                Stage::Reading => self.read(io, routes, &answer)?,
                 Stage::Waiting(request, slot) => {
                     let response = slot.lock().unwrap().take();
                     let Some(response) = response else {
                         self.stage = Stage::Waiting(request, slot);
                         break;
                     };
-                    begin(response, request, io)
+                    begin(response, request, routes, io)
                 }
                 Stage::Writing(response, sent) => write(response, sent, piece, io),
                 Stage::Upgraded(request) => {
@@ -73,11 +73,14 @@ impl Exchange {
     fn read(
         &mut self,
         io: &mut TransportIo,
-        max_body: usize,
+        routes: &Routes,
         answer: impl Fn(&Request, &IoContext) -> Answered,
     ) -> Option<Stage> {
+        if self.input.is_empty() {
+            return None;
+        }
         let (mut rest, steps) = (&self.input[self.used..], self.reader.body_len() / BODY_STEP);
-        let progress = self.reader.read(&mut rest, max_body);
+        let progress = self.reader.read(&mut rest, routes.body_limit());
         self.used = self.input.len() - rest.len();
         if rest.is_empty() {
             (self.input, self.used) = (Vec::new(), 0);
@@ -100,8 +103,8 @@ impl Exchange {
         };
         let session = io.session();
         Some(match session.catch(|| answer(&request, session.context())) {
-            None => begin(failure(), request, io),
-            Some(Answered::Now(response)) => begin(response, request, io),
+            None => begin(failure(), request, routes, io),
+            Some(Answered::Now(response)) => begin(response, request, routes, io),
             Some(Answered::Later(response)) => {
                 let (slot, hold) = (Arc::new(Mutex::new(None)), io.hold());
                 let stage = Stage::Waiting(request, slot.clone());
@@ -143,12 +146,12 @@ fn failure() -> Response {
 }
 
 /// Writes the head of the `response` to `request`.
-fn begin(mut response: Response, request: Request, io: &mut TransportIo) -> Stage {
+fn begin(response: Response, request: Request, routes: &Routes, io: &mut TransportIo) -> Stage {
     if response.status() == 101 {
         response.write_head(io.output());
         return Stage::Upgraded(request);
     }
-    let head = request.head();
+    let (head, mut response) = (request.head(), routes.origins.share(&request, response));
     // What follows a request for a WebSocket may be frames.
     response.is_last |= !head.is_http_1_1()
         || head.lists("Connection", "close")

@@ -38,7 +38,7 @@ impl ServerRules {
     pub fn answer(
         &self,
         request: &Request,
-        protocols: &[String],
+        protocols: impl FnOnce() -> Vec<String>,
         is_on_loopback: bool,
         context: &IoContext,
     ) -> Answered {
@@ -52,7 +52,7 @@ impl ServerRules {
                 false => self.routes.answer(request, context),
             };
         }
-        match (self.accept(request, protocols), &self.check) {
+        match (self.accept(request, &protocols()), &self.check) {
             (Ok(acceptance), Some(check)) => check(request, acceptance, context),
             (Ok(response) | Err(response), _) => Answered::Now(response),
         }

@@ -17,7 +17,9 @@ fn parse(text: &str) -> Result<Request, Response> {
 /// The head of what a server with `rules` and `protocols` answers.
 fn answer(rules: &ServerRules, text: &str, protocols: &[String], is_on_loopback: bool) -> String {
     let (context, mut head) = (IoContext::new().unwrap(), Vec::new());
-    match parse(text).map(|request| rules.answer(&request, protocols, is_on_loopback, &context)) {
+    match parse(text)
+        .map(|request| rules.answer(&request, || protocols.to_vec(), is_on_loopback, &context))
+    {
         Ok(Answered::Now(response)) | Err(response) => response.write_head(&mut head),
         Ok(Answered::Later(_)) => unreachable!("nothing here is async"),
     }

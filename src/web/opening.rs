@@ -13,12 +13,11 @@ impl WebSocketTransport {
     pub(super) fn serve(&mut self, io: &mut TransportIo) -> Option<Vec<u8>> {
         let Some(Handshake::Serving(exchange)) = self.handshake.as_deref_mut() else { return None };
         let (rules, is_on_loopback) = (&self.options.rules, io.session().is_on_loopback());
-        let protocols = self.options.all_protocols();
-        let (request, rest) =
-            exchange.proceed(io, rules.routes.body_limit(), |request, context| {
-                rules.answer(request, &protocols, is_on_loopback, context)
-            })?;
-        self.agree(choose_protocol(&request, &protocols), None);
+        let protocols = || self.options.all_protocols();
+        let (request, rest) = exchange.proceed(io, &rules.routes, |request, context| {
+            rules.answer(request, protocols, is_on_loopback, context)
+        })?;
+        self.agree(choose_protocol(&request, &protocols()), None);
         self.request = Some(request);
         Some(rest)
     }
@@ -36,7 +35,7 @@ impl WebSocketTransport {
         };
         let mut taken = 0;
         let head = loop {
-            let head = reader.read(&bytes[taken..], |line| line.starts_with("HTTP/1."));
+            let head = reader.read(&bytes[taken..], |line| line.starts_with(b"HTTP/1."));
             let head = head.map_err(|_| invalid("the server's answer is not HTTP"))?;
             let Some((head, len)) = head else { return Ok(None) };
             taken += len;

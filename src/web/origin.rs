@@ -5,7 +5,7 @@
 
 use std::net::IpAddr;
 
-use crate::http::Request;
+use crate::http::{Request, Response};
 
 /// The origins that a server has named, besides its own.
 #[derive(Clone, Default)]
@@ -23,12 +23,28 @@ impl Origins {
     }
     // ANCHOR_END: origin
 
+    /// Lets the page that made `request` read `response`, if its origin is named. That is CORS.
+    pub fn share(&self, request: &Request, response: Response) -> Response {
+        let Some(origin) = self.0.first().and_then(|_| request.header("Origin")) else {
+            return response;
+        };
+        let response = response.header("Vary", "Origin");
+        if self.0.iter().any(|named| is_same_origin(named, origin)) {
+            let response = response.header("Access-Control-Allow-Credentials", "true");
+            response.header("Access-Control-Allow-Origin", origin)
+        } else if self.0.iter().any(|named| named == "*") {
+            response.header("Access-Control-Allow-Origin", "*")
+        } else {
+            response
+        }
+    }
+
     /// Whether a server on loopback may take `request` as meant for it. Whoever owns a name can point
     /// it at 127.0.0.1, and then their page passes for the server's own. That is DNS rebinding.
     pub fn allow_host(&self, request: &Request) -> bool {
         let host = request.header("Host").unwrap_or_default();
         let is_named = |named: &String| named == "*" || is_origin_of(named, host);
-        is_local(host) || !is_from_browser(request) || self.0.iter().any(is_named)
+        !is_from_browser(request) || is_local(host) || self.0.iter().any(is_named)
     }
 }
 

@@ -206,7 +206,7 @@ impl Site {
     fn start(builder: ServiceBuilder) -> Self {
         let (service, (sender, reports)) = (builder.start().unwrap(), channel());
         let codec = WebSocket::server().resumable(Duration::from_secs(20)).protocol("chat");
-        let options = SessionOptions::default().max_per_address(1).high_watermark(10_000);
+        let options = SessionOptions::default().max_per_address(1).high_watermark(5000);
         let listener =
             service.listen_with("127.0.0.1:0", codec, options, move || Reporter(sender.clone()));
         Self(service, listener.unwrap().local_addr(), reports)
@@ -289,6 +289,18 @@ fn a_plain_client_needs_no_special_code_and_its_drop_is_its_end() {
         assert_eq!(client.read_message().unwrap(), b"\0ask 0");
         drop(client);
         site.reports(&["open None", "peer_closed"]);
+    });
+}
+
+#[test]
+fn one_session_too_many_is_closed_at_once_and_a_page_that_gives_up_is_lost() {
+    simulated(|builder| {
+        let site = Site::start(builder);
+        let (mut first, _) = site.welcomed(&format!("start {FIRST}"), 0);
+        let (mut second, _) = site.welcomed(&format!("start {}", "f".repeat(32)), 0);
+        assert!(second.read_message().is_err() && second.close_code() == Some(1013));
+        first.close(3410).unwrap();
+        site.reports(&["open Some(\"chat\")", "lost"]);
     });
 }
 

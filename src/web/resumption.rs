@@ -118,8 +118,8 @@ impl WebSocketTransport {
         };
         match moment {
             // Only the peer's close frame shows that its messages have all come.
-            Moment::Drop if link.has_sent_close && !has_heard_close => {
-                link.session.cut_off(CloseReason::Lost);
+            Moment::Drop if link.is_cut_off || link.has_sent_close && !has_heard_close => {
+                link.end(CloseReason::Lost);
                 return true;
             }
             _ if link.is_final => {}

@@ -80,10 +80,11 @@ impl Routes {
         Self { max_body: Some(bytes), ..self }
     }
 
-    /// Lets in pages from `origin`, such as `https://example.org`, as well as the server's own. With
+    /// Lets in pages from `origin`, such as `https://example.org`, as well as the server's own, and lets
+    /// them read the answers. With
     /// `*`, any page that a user visits can use the server, and may bring that user's cookies.
     ///
-    /// A listener on loopback refuses a browser that calls it by any name but `localhost`. So behind a
+    /// A listener on loopback refuses a browser that calls it by any name but `localhost` or an address. So behind a
     /// proxy, name the site's own origin here.
     pub fn allow_origin(mut self, origin: &str) -> Self {
         self.origins.0.push(origin.to_owned());
@@ -98,7 +99,7 @@ impl Routes {
     ) -> Self {
         assert!(is_token(method), "{method:?} cannot be an HTTP method");
         let (method, path) = (method.to_ascii_uppercase(), percent_decode(path));
-        let path = if path.starts_with('/') { path } else { format!("/{path}") };
+        let path = format!("/{}", path.strip_prefix('/').unwrap_or(&path));
         self.routes.push(Route { method, path, answer: Arc::new(answer) });
         self
     }
@@ -121,6 +122,14 @@ impl Routes {
         let (method, path) = (request.method(), request.decoded_path());
         if !matches!(method, "GET" | "HEAD" | "OPTIONS") && !self.origins.allow_page(request) {
             return Answered::Now(Response::text(403, "A page from that origin may not do that."));
+        }
+        // Before it sends anything unusual to another origin, a browser asks whether it may.
+        if method == "OPTIONS"
+            && let Some(asked) = request.header("Access-Control-Request-Method")
+        {
+            let headers = request.header("Access-Control-Request-Headers").unwrap_or_default();
+            let leave = Response::text(204, "").header("Access-Control-Allow-Methods", asked);
+            return Answered::Now(leave.header("Access-Control-Allow-Headers", headers));
         }
         let for_path = || self.routes.iter().filter(|route| route.takes_path(&path));
         match for_path().filter(|route| route.takes(method)).max_by_key(|route| route.rank()) {

@@ -240,3 +240,18 @@ fn an_address_has_its_limit_of_sessions_and_eight_times_as_many_connections() {
     let kept = [(); 8].map(|()| get()).map(|mut browser| (browser.response().0, browser));
     assert!(kept.iter().all(|(status, _)| *status == 200) && get().has_ended());
 }
+
+#[test]
+fn only_a_named_origin_may_read_the_answers() {
+    let service = builder().start().unwrap();
+    let listener = service.serve_http("127.0.0.1:0", routes().allow_origin("http://friend.test"));
+    let address = listener.unwrap().local_addr();
+    for line in ["OPTIONS /echo", "POST /slow?s=0"] {
+        let is_shared = |origin| {
+            let fields = format!("Origin: {origin}\r\nAccess-Control-Request-Method: POST\r\n");
+            let head = Browser::send(address, request(line, &fields, "")).head();
+            head.starts_with("HTTP/1.1 20") && head.contains(&format!("Allow-Origin: {origin}\n"))
+        };
+        assert!(is_shared("http://friend.test") && !is_shared("http://other.test"), "{line}");
+    }
+}

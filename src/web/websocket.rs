@@ -112,14 +112,13 @@ impl WebSocket {
 
     /// Lets a session outlive its connection for `grace`, if both ends ask for that. Each end then gets
     /// the other's messages once and in order, or else is told that the session is
-    /// [lost](crate::net::CloseReason::Lost). What the peer has not confirmed is kept, up to the high
-    /// watermark.
+    /// [lost](crate::net::CloseReason::Lost). What the peer has not confirmed is kept, up to twice the
+    /// high watermark.
     ///
     /// A connector comes back by itself, for as long as the server's `grace`. For pages, a server
     /// answers `/resume.js` with a module whose `ResumableSocket` stands in for a browser's `WebSocket`.
     pub fn resumable(self, grace: Duration) -> Self {
         let script = Response::new(200, "text/javascript; charset=utf-8", SCRIPT);
-        let script = script.header("Access-Control-Allow-Origin", "*");
         let codec = self.with(|options| options.grace = Some(grace));
         codec.routes(Routes::new().route("GET", "/resume.js", move |_| script.clone()))
     }

@@ -81,6 +81,7 @@ impl<C: Codec> Connector<C> {
     /// Replaces the options for the sessions that are made from now on. The idle timeout and the ping
     /// interval stay as they are unless `options` sets them.
     pub fn options(self, mut options: SessionOptions) -> Self {
+        options = options.max_per_address(0);
         let Settings { idle_timeout, ping_interval, .. } = self.endpoint.options.settings;
         options.settings.idle_timeout = options.settings.idle_timeout.or(idle_timeout);
         options.settings.ping_interval = options.settings.ping_interval.or(ping_interval);

@@ -93,7 +93,7 @@ impl<M: Member> Group<M> {
         let shards: Vec<_> = state.shards.iter().map(|shard| shard.members.clone()).collect();
         drop(state);
         let mut all: Vec<_> = shards.iter().flat_map(|members| members.iter().cloned()).collect();
-        all.sort_by_key(|member| member.id());
+        all.sort_unstable_by_key(|member| member.id());
         all
     }
 }

@@ -231,6 +231,10 @@ impl Machine {
         self.phase == Phase::Handshake
     }
 
+    pub fn has_opened(&self) -> bool {
+        self.called != Called::Nothing
+    }
+
     #[inline]
     pub fn is_closing(&self) -> bool {
         self.phase >= Phase::Closing

@@ -57,7 +57,7 @@ pub(super) fn run(
     // 2. Answer and say goodbye. What sessions may depend on closes after them.
     let mut sessions = Vec::new();
     service.sessions.for_each(|_, session| sessions.push(session.clone()));
-    sessions.sort_by_key(|session| session.endpoint.is_inbound);
+    sessions.sort_unstable_by_key(|session| (session.endpoint.is_inbound, session.id));
     let (outbound, inbound) =
         sessions.split_at(sessions.partition_point(|s| !s.endpoint.is_inbound));
     let has_stores = !resources.flushes.is_empty();

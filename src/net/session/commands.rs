@@ -41,7 +41,7 @@ impl Turn<'_> {
     #[cold]
     pub fn seal(&mut self, access: Access) {
         self.shared.seal(access);
-        if self.core.outlives(Moment::Close) {
+        if self.core.machine.has_opened() && self.core.outlives(Moment::Close) {
             self.core.extras().is_lingering = true;
         }
         self.shared.log().catch_up(self.shared);

@@ -5,7 +5,7 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::time::Duration;
 
-use super::seats::{Seat, Seats};
+use super::options::SessionOptions;
 use super::socket::Socket;
 use crate::PanicHook;
 use crate::io::Timer;
@@ -57,7 +57,7 @@ pub(crate) struct Extras {
     pub(super) peer: Option<SocketAddr>,
     /// The address that an outbound session connected from, and how long it gave that.
     pub dialled: Option<(Option<IpAddr>, Duration)>,
-    seat: Option<Seat>,
+    seat: Option<Guard>,
     /// What the metrics are to say if the session never opens.
     pub(super) close_reason: Option<CloseReason>,
 
@@ -112,10 +112,12 @@ impl Core {
     }
 
     /// Counts the connection against its address, in the way that befits it now, or else closes it.
-    pub(super) fn take_seat(&mut self, seats: Option<&Arc<Seats>>) {
-        let (Some(seats), is_open) = (seats, !self.machine.is_shaking_hands()) else { return };
+    pub(super) fn take_seat(&mut self, options: &SessionOptions) {
+        let (Some(take), is_open) = (&options.take_seat, !self.machine.is_shaking_hands()) else {
+            return;
+        };
         if is_open || self.extras().seat.is_none() {
-            self.extras().seat = seats.take(self.peer_addr().ip(), is_open);
+            self.extras().seat = take(self.peer_addr().ip(), is_open);
         }
         if self.extras().seat.is_none() {
             self.extras().close_reason = Some(CloseReason::AddressLimit);

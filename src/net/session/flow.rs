@@ -7,8 +7,8 @@ use super::core::Core;
 use super::shared::{Command, ServiceShared, SessionShared};
 use crate::io::Account;
 use crate::net::machine::Load;
+use crate::sync::Arc;
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::{Arc, Weak};
 use crate::sys::Ready;
 
 /// A session is given no frames while the jobs and broadcasts that it has caused cost more than this.
@@ -53,7 +53,7 @@ impl SessionShared {
         let mut throttled = self.service().throttled.lock().unwrap();
         let is_throttled = self.service().budget.has_too_many_jobs();
         if is_throttled {
-            throttled.insert(self.id, Arc::downgrade(self));
+            throttled.insert(self.id, self.clone());
         }
         drop(throttled);
         !(is_waiting || is_throttled) || self.load(core) != awaited
@@ -84,7 +84,7 @@ impl Account for SessionShared {
     fn refund(self: Arc<Self>, cost: usize) {
         if self.service().budget.refund_job(cost) {
             let throttled = mem::take(&mut *self.service().throttled.lock().unwrap());
-            for session in throttled.values().filter_map(Weak::upgrade) {
+            for session in throttled.values() {
                 session.signal(Ready::WRITABLE, false);
             }
         }
@@ -115,7 +115,7 @@ impl ServiceShared {
         // A backlog may consist of shared buffers, which are in nobody's own charge.
         let size = |one: &SessionShared| one.charge.load(Relaxed).max(one.backlog.load(Relaxed));
         let mut holders = self.select(|session| Some(size(session)).filter(|&size| size > 0));
-        holders.sort_by_key(|(size, _)| Reverse(*size));
+        holders.sort_unstable_by_key(|(size, _)| Reverse(*size));
         for (size, session) in &holders {
             // What a shared buffer frees is known only afterwards, so the smaller holders wait.
             if excess <= 0 || *size < holders[0].0 / 2 {

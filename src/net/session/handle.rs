@@ -53,6 +53,16 @@ impl SessionHandle {
         self.0.send(frame.as_ref()).then_some(()).ok_or(SessionGone)
     }
 
+    /// Like [`send`](Self::send), and returns whether the session is then backed up.
+    #[inline]
+    pub(crate) fn send_and_look(&self, frame: &[u8]) -> Result<bool, SessionGone> {
+        let waiting = self.0.backlog.load(Relaxed) as usize;
+        match self.0.gather(frame) {
+            Some(gathered) => Ok(gathered + waiting > self.0.endpoint.marks.pause),
+            None => self.send(frame).map(|()| self.is_backed_up()),
+        }
+    }
+
     /// How many bytes have been sent to the session and not yet taken by its socket.
     #[inline]
     pub fn backlog(&self) -> usize {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 use std::{fmt, io};
 
+use super::seats::{TakeSeat, seats};
 use crate::net::transport::Transport;
 use crate::sync::Arc;
 use crate::sys::SocketOptions;
@@ -25,6 +26,7 @@ pub struct SessionOptions {
     pub(crate) settings: Settings,
     /// The one nearest to the socket comes first.
     pub(crate) transports: Vec<MakeTransport>,
+    pub(super) take_seat: Option<TakeSeat>,
 }
 
 pub(super) type MakeTransport = Arc<dyn Fn() -> io::Result<Box<dyn Transport>> + Send + Sync>;
@@ -39,7 +41,6 @@ pub(crate) struct Settings {
     pub pause_mark: Option<usize>,
     pub high_watermark: Option<usize>,
     pub high_watermark_frames: Option<usize>,
-    pub max_per_address: Option<usize>,
     pub socket: SocketOptions,
     pub is_on_loopback: bool,
 }
@@ -114,13 +115,13 @@ impl SessionOptions {
         self
     }
 
-    /// The most sessions that one IPv4 address, or one IPv6 /64, may have on this listener. The address
+    /// The most sessions that one IPv4 address, or one IPv6 /64, may have with these options. The address
     /// is the PROXY header's, if there is one. By default, and with zero, there is no limit.
     ///
     /// One more is closed before its `on_open`, a WebSocket with code 1013. An address may have eight
     /// times as many connections for HTTP requests, since a browser opens several.
     pub fn max_per_address(mut self, sessions: usize) -> Self {
-        self.settings.max_per_address = Some(sessions).filter(|&most| most > 0);
+        self.take_seat = (sessions > 0).then(|| seats(sessions));
         self
     }
 

@@ -79,15 +79,19 @@ impl SessionShared {
     /// Sends `frame` from anywhere. Returns `false` if it could never go out.
     #[inline]
     pub(super) fn send(self: &Arc<Self>, frame: &[u8]) -> bool {
-        let is_gathered = with_loan(self.address(), |output, frames| {
-            let may_join = !self.is_behind() && output.len() < WRITE_AT;
-            if may_join {
+        self.gather(frame).is_some() || self.send_to_outbox(frame)
+    }
+
+    /// Adds `frame` to the turn's output if this thread has that on loan, and returns its new length.
+    #[inline(always)]
+    pub(super) fn gather(&self, frame: &[u8]) -> Option<usize> {
+        with_loan(self.address(), |output, frames| {
+            (!self.is_behind() && output.len() < WRITE_AT).then(|| {
                 self.with_encoder(self.codec_number.load(Relaxed), |e| e.put_frame(frame, output));
                 *frames += 1;
-            }
-            may_join
-        });
-        is_gathered == Some(true) || self.send_to_outbox(frame)
+                output.len()
+            })
+        })?
     }
 
     fn send_to_outbox(self: &Arc<Self>, frame: &[u8]) -> bool {

@@ -9,7 +9,6 @@ use super::connection_limit::ConnectionLimit;
 use super::core::Core;
 use super::mailbox::Mailbox;
 use super::options::{Limits, SessionOptions};
-use super::seats::Seats;
 use super::shared::{EndpointShared, ServiceShared, SessionShared};
 use super::stats::Stats;
 use crate::PanicHook;
@@ -202,7 +201,6 @@ impl EndpointShared {
             high_frames: own.high_watermark_frames.unwrap_or(limits.high_watermark_frames),
         };
         let has_transport = !options.transports.is_empty() || codec.make_transport().is_some();
-        let seats = own.max_per_address.filter(|_| is_inbound).map(Seats::new);
         let (encoder, audience) = (codec, Group::new());
         Arc::new(Self {
             service,
@@ -213,7 +211,6 @@ impl EndpointShared {
             marks,
             is_inbound,
             has_transport,
-            seats,
         })
     }
 }

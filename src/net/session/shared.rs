@@ -15,7 +15,6 @@ use super::core::{Core, Guard};
 use super::input::{Input, Leftovers};
 use super::mailbox::Mailbox;
 use super::options::{Limits, SessionOptions};
-use super::seats::Seats;
 use super::stats::Stats;
 use crate::PanicHook;
 use crate::io::{IoContext, Permit, Promise};
@@ -42,7 +41,7 @@ pub(crate) struct ServiceShared {
     pub heartbeat: Heartbeat,
     pub(super) budget: Arc<Budget>,
     /// The sessions that are paused until some of the service's jobs have run.
-    pub(super) throttled: Mutex<BTreeMap<SessionId, Weak<SessionShared>>>,
+    pub(super) throttled: Mutex<BTreeMap<SessionId, Arc<SessionShared>>>,
     /// Alive until all the sessions that were last chosen to be cut off have heard of it.
     pub(super) shedding: Mutex<Weak<()>>,
     pub connections: ConnectionLimit,
@@ -71,8 +70,6 @@ pub(crate) struct EndpointShared {
     /// Whether the sessions are a listener's, and so count against the connection limit.
     pub is_inbound: bool,
     pub has_transport: bool,
-    /// There if its addresses are limited.
-    pub(super) seats: Option<Arc<Seats>>,
 }
 
 /// The half of a session that the poller, the map and the handles can reach. It owns the other half

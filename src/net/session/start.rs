@@ -51,7 +51,7 @@ fn run_first_turn(shared: Arc<SessionShared>, mut private: Box<Private<dyn Proto
         }
         core.start_transport(endpoint);
     } else {
-        core.take_seat(endpoint.seats.as_ref());
+        core.take_seat(&endpoint.options);
     }
     // If that asks for a turn to be queued, the one that follows stands in for it.
     shared.mailbox.lock().put_back(private, false);

@@ -40,7 +40,7 @@ impl Turn<'_> {
     }
 
     pub fn proceed_in_handshake(&mut self) {
-        self.core.take_seat(self.shared.endpoint.seats.as_ref());
+        self.core.take_seat(&self.shared.endpoint.options);
         if self.core.machine.is_delivering() && !self.core.machine.is_closing() {
             self.proceed();
         }
@@ -63,6 +63,13 @@ impl Turn<'_> {
             core.watch.restart(endpoint.service.heartbeat.now());
         }
         core.machine.handle(Event::TransportBusy(io.is_busy));
+        // An HTTP response that has nothing ahead of it is written from where it lies, like a reply.
+        let is_alone = core.queue.is_none() && self.unwritten.output.len() == 0;
+        let is_in_handshake =
+            core.transport.as_ref().is_some_and(|it| !it.transport.is_established());
+        if is_alone && is_in_handshake && !core.changes_output() {
+            mem::swap(io.output(), self.unwritten.output.bytes());
+        }
         core.report_call(endpoint, io, outcome, false);
         self.input.add(0, self.plain);
         self.session().report_load();
@@ -150,7 +157,7 @@ impl Core {
         if let (Some(Some(changes_output)), Some(layer)) = (changes_output, &mut self.transport) {
             layer.changes_output = changes_output;
             self.machine.handle(Event::Established);
-            self.take_seat(endpoint.seats.as_ref());
+            self.take_seat(&endpoint.options);
         } else if is_busy {
             self.machine.handle(Event::TransportBusy(true));
         }

@@ -17,15 +17,12 @@ pub(super) struct Oversize;
 impl Frames {
     pub const EMPTY: Self = Self { bytes: Vec::new(), start: 0 };
 
-    /// Makes room for `size` more bytes of frames and headers.
+    /// `expected` is how many bytes of frames and headers are likely to come in all.
     #[inline]
-    pub fn reserve(&mut self, size: usize) {
-        self.bytes.reserve(size);
-    }
-
-    #[inline]
-    pub fn push(&mut self, frame: &[u8]) {
-        self.reserve(HEADER + frame.len());
+    pub fn push(&mut self, frame: &[u8], expected: usize) {
+        if self.bytes.capacity() == 0 {
+            self.bytes = Vec::with_capacity(expected.max(HEADER + frame.len()));
+        }
         self.bytes.extend_from_slice(&frame.len().to_ne_bytes());
         self.bytes.extend_from_slice(frame);
     }
@@ -44,15 +41,22 @@ impl Frames {
     }
 
     #[inline]
-    pub fn pop(&mut self) -> Option<Result<&[u8], Oversize>> {
+    pub fn pop(&mut self) -> Option<Result<Vec<u8>, Oversize>> {
         let (header, rest) = self.bytes[self.start..].split_first_chunk()?;
-        self.start += HEADER;
         let len = usize::from_ne_bytes(*header);
+        self.start += HEADER;
         if len == OVERSIZE {
             return Some(Err(Oversize));
         }
-        self.start += len;
-        Some(Ok(&rest[..len]))
+        if self.bytes.capacity() > 2 * (HEADER + len) || len < rest.len() {
+            self.start += len;
+            return Some(Ok(rest[..len].to_vec()));
+        }
+        // The last frame fills most of the buffer, so it is given that and needs none of its own.
+        let Self { mut bytes, start } = std::mem::take(self);
+        bytes.copy_within(start.., 0);
+        bytes.truncate(len);
+        Some(Ok(bytes))
     }
 
     /// The bytes that are queued, with their headers.

@@ -86,13 +86,16 @@ impl AsyncHandler {
     }
 
     /// Puts the batch, and the `end` if it has come, in the inbox. Returns whom to wake.
+    #[inline(always)]
     fn fill_inbox(&mut self, end: Option<RecvError>) -> Option<Waker> {
         let mut state = self.inbox.lock();
         if !self.batch.is_empty() {
             self.expected = self.batch.size().min(BATCH_SIZE);
             state.frames.append(&mut self.batch);
         }
-        state.end = state.end.take().or(end);
+        if state.end.is_none() && end.is_some() {
+            state.end = end;
+        }
         state.waker.take()
     }
 
@@ -119,6 +122,7 @@ impl AsyncHandler {
     }
     // ANCHOR_END: hand_over
 
+    #[inline]
     fn poll_in_turn(&self, session: &mut Session, waker: Waker) {
         let context = session.context().clone();
         session.gather(|| inline::wake(waker, &context));
@@ -152,10 +156,7 @@ impl Handler for AsyncHandler {
 
     #[inline]
     fn on_frame(&mut self, session: &mut Session, frame: &[u8]) {
-        if self.batch.is_empty() {
-            self.batch.reserve(self.expected);
-        }
-        self.batch.push(frame);
+        self.batch.push(frame, self.expected);
         if self.batch.size() >= BATCH_SIZE {
             self.hand_over(session, None);
         }

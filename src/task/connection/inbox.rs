@@ -46,6 +46,7 @@ impl Inbox {
     }
 
     /// Takes the batch that is waiting. If there is none, asks the session for more.
+    #[inline]
     pub fn poll_batch(&self, cx: &mut Context<'_>) -> Poll<Result<Frames, RecvError>> {
         let mut state = self.lock();
         if !state.frames.is_empty() {

@@ -72,8 +72,7 @@ impl Sender {
 
     #[inline]
     fn queue(&self, frame: &[u8]) -> Result<Next, SessionGone> {
-        self.session.send(frame)?;
-        if self.session.is_backed_up() {
+        if self.session.send_and_look(frame)? {
             return Ok(Next::Drain(self.session.drained()));
         }
         SENDS.set((SENDS.get() + 1) % SENDS_PER_YIELD);

@@ -85,7 +85,7 @@ impl Connection {
         if self.frames.is_empty() {
             self.frames = ready!(self.inbox.poll_batch(cx))?;
         }
-        let frame = self.frames.pop().expect("a batch is never empty").map(<[u8]>::to_vec);
+        let frame = self.frames.pop().expect("a batch is never empty");
         if self.frames.is_empty() {
             self.frames = Frames::EMPTY;
         }

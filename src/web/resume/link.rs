@@ -40,6 +40,8 @@ pub struct Link {
     /// The end of this connection is the end of the session.
     pub is_final: bool,
     pub has_sent_close: bool,
+    /// The session has been told to end, and why.
+    pub is_cut_off: bool,
 }
 
 impl Link {
@@ -65,6 +67,7 @@ impl Link {
             owes_greeting: true,
             is_final,
             has_sent_close: false,
+            is_cut_off: false,
         });
         link.rotate(token);
         link
@@ -125,7 +128,8 @@ impl Link {
     }
 
     pub fn end(&mut self, reason: CloseReason) {
-        if !mem::replace(&mut self.is_final, true) {
+        self.is_final = true;
+        if !mem::replace(&mut self.is_cut_off, true) {
             self.session.cut_off(reason);
         }
     }
@@ -148,7 +152,8 @@ impl Link {
     pub fn send(&mut self, bytes: &[u8], newest: Option<fn(&[u8]) -> bool>, wire: &mut Vec<u8>) {
         self.greet(wire);
         self.ledger.send(bytes, (self.role(), self.is_away()), newest, wire);
-        if self.ledger.unconfirmed().len() > self.session.high_watermark() {
+        // It holds the session's backlog, and also what the two kernels hold.
+        if self.ledger.unconfirmed().len() / 2 > self.session.high_watermark() {
             self.end(CloseReason::SlowConsumer);
         }
     }

@@ -24,8 +24,9 @@ const sizeOf = (data) =>
  */
 export class ResumableSocket extends EventTarget {
   /** @type {number} */ readyState = WebSocket.CONNECTING;
-  /** @type {BinaryType} */ binaryType = "blob";
   protocol = "";
+  /** @type {BinaryType} */ #binaryType = "blob";
+  /** The server may have heard of this session. */ #hasStarted = false;
 
   /** @type {WebSocket | undefined} */ #socket;
   /** The server has welcomed this connection. */ #isWelcome = false;
@@ -48,10 +49,26 @@ export class ResumableSocket extends EventTarget {
   /** @param {string | URL} url @param {string | string[]} protocols */
   constructor(url, protocols = []) {
     super();
+    const { CONNECTING, OPEN, CLOSING, CLOSED } = WebSocket;
+    Object.assign(this, { url: String(url), CONNECTING, OPEN, CLOSING, CLOSED });
     const own = [protocols].flat().map((name) => `${PROTOCOL}+${name}`);
     this.#dial = () => new WebSocket(url, [...own, PROTOCOL]);
     this.#after("grace", this.#grace, () => this.#end(1006, "The server cannot be reached."));
     this.#connect();
+  }
+
+  /** The size of what the server has yet to confirm. */
+  get bufferedAmount() {
+    return this.#keptSize;
+  }
+
+  get binaryType() {
+    return this.#binaryType;
+  }
+
+  set binaryType(type) {
+    this.#binaryType = type;
+    if (this.#socket) this.#socket.binaryType = type;
   }
 
   /** A message that is `newestOnly` is never sent again, and is dropped while the connection is down.
@@ -80,8 +97,11 @@ export class ResumableSocket extends EventTarget {
 
   #connect() {
     const socket = (this.#socket = this.#dial());
-    socket.onopen = () =>
+    socket.binaryType = this.#binaryType;
+    socket.onopen = () => {
+      this.#hasStarted = true;
       socket.send(this.#hasSession ? `\0resume ${this.#token} ${this.#received}` : `\0start ${this.#token}`);
+    };
     socket.onmessage = ({ data }) => this.#receive(data);
     // Only a close frame ends the session. Before the welcome, 1013 says that the greeting was late.
     socket.onclose = ({ code, reason }) =>
@@ -123,7 +143,6 @@ export class ResumableSocket extends EventTarget {
     this.#kept.forEach((data) => this.#write(data));
     if (this.readyState === WebSocket.CONNECTING) this.readyState = WebSocket.OPEN;
     if (this.readyState === WebSocket.OPEN) this.#emit(new Event(isFirst ? "open" : "back"));
-    socket.binaryType = this.binaryType;
   }
 
   /** @param {number} count */
@@ -166,6 +185,8 @@ export class ResumableSocket extends EventTarget {
   /** The wait is partly random, so that the clients of one network do not all come back at once. */
   #drop() {
     const wasWelcome = this.#isWelcome;
+    // A page is not told why a connection failed, and the server may have refused it.
+    if (!this.#hasStarted) return this.#end(1006, "");
     if (this.#closing && !this.#kept.length) return this.#end(this.#closing[0] ?? 1005, "");
     this.#abandon();
     this.#after("retry", this.#retry * (0.5 + Math.random() / 2), () => this.#connect());

@@ -115,14 +115,15 @@ function onBack() {
 }
 
 /** @param {Record<string, string>} query */
-function join(query) {
+function join(query, wait = 250) {
   const onEnd = (/** @type {string | undefined} */ refusal) => {
+    const next = scene ? 250 : Math.min(2 * wait, 4000);
     scene = undefined;
     keepUnanswered();
     if (refusal !== undefined) return showRefusal(refusal);
     // The session is lost, as after a restart of the server, so the player begins a new one.
     onAway();
-    setTimeout(() => join(query), 500 * Math.random());
+    setTimeout(() => join(query, next), next * (0.5 + Math.random() / 2));
   };
   connection = new Connection(query, settings, { onMessage, onAway, onBack, onEnd });
 }
