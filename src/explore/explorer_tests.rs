@@ -160,6 +160,24 @@ fn a_spin_ends_if_another_thread_can_end_it() {
 }
 
 #[test]
+fn polling_under_a_lock_ends_however_many_steps_a_look_takes() {
+    for (before, inside) in (0..4).flat_map(|before| (0..4).map(move |inside| (before, inside))) {
+        Explorer::new().preemptions(1).max_schedules(10).check(move || {
+            let done = Arc::new(Mutex::new(false));
+            let theirs = Arc::clone(&done);
+            thread::spawn(move || *theirs.lock().unwrap() = true);
+            (0..before).for_each(|_| super::step("before"));
+            let look = || {
+                let done = done.lock().unwrap();
+                (0..inside).for_each(|_| super::step("inside"));
+                *done
+            };
+            while !look() {}
+        });
+    }
+}
+
+#[test]
 fn an_endless_spin_fails() {
     fn on_a_flag() {
         while !AtomicBool::new(false).load(SeqCst) {}

@@ -38,6 +38,8 @@
 //! - The closure must take the same steps whenever it gets the same schedule. Build its state inside
 //!   it, and keep `HashMap`'s order, the real clock and random numbers out of it. A long search
 //!   runs it on several [cores](Explorer::cores) at once.
+//! - Computing takes no time. The clock moves only to end a sleep, a timeout or a long spin, so two
+//!   readings of it agree unless the scenario sleeps between them.
 //! - A run ends when all its threads have, so a thread that is left waiting is a deadlock.
 //! - The threads of a failed run stay parked until the process ends, and what they own is leaked.
 //! - A destructor that panics during a failed run's panic aborts the process, as it does anywhere.

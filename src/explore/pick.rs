@@ -77,11 +77,10 @@ impl World {
         let me = self.running;
         if self.has_used_its_slice() && self.me().wait == Wait::Nothing {
             self.me().wait = Wait::Others;
-            self.retries += 1;
         }
-        // A server's loop may do nothing but take locks, and must give way all the same.
-        self.me().is_out_of_time =
-            self.director.is_some() && self.has_used_its_slice() && self.can_run(me);
+        // A loop may do nothing but take locks, and must give way all the same.
+        self.me().is_out_of_time = self.has_used_its_slice() && self.can_run(me);
+        self.retries += usize::from(self.has_used_its_slice());
         let mut carry_on = !self.me().gives_way() && self.can_run(me);
         if std::mem::take(&mut self.me().starting) && carry_on && !self.rules.fine_steps {
             // To stop a thread before its first operation is the same as not to have started it.
@@ -144,7 +143,10 @@ impl World {
     fn has_used_its_slice(&self) -> bool {
         let is_at_work = self.director.is_some() && self.spins < DIRECTED_SPINS;
         let slice = if is_at_work { DIRECTED_TIME_SLICE } else { TIME_SLICE };
-        self.steps - self.threads[self.running].picked_at > slice
+        let steps = self.steps - self.threads[self.running].picked_at;
+        // One that polls under a lock may finish its look, or the others might never get the lock.
+        let holds_a_lock = || self.holds.iter().any(|hold| hold.thread == self.running);
+        steps > slice && (self.director.is_some() || steps > 2 * slice || !holds_a_lock())
     }
 
     /// Lists the threads that can run, the default first, and says how many have not yielded.
