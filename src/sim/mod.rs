@@ -46,6 +46,8 @@
 //!   and a file holds 1 GiB at most. Computing takes no time, and memory is sequentially consistent.
 //! - There are no packets. Across a one-way partition, bytes go on flowing the other way, although
 //!   real TCP would soon miss its acknowledgements.
+//! - A search cuts a long read or write at 32 places at most, and is then never complete. Seeded runs
+//!   cut it anywhere.
 //! - A crash keeps changes to names in their order, and a disk never damages what it has synced.
 //! - A run that ends in the middle of a service's stop leaks that service's memory.
 

@@ -26,6 +26,10 @@ pub const SCENARIO: Topic = 'a';
 /// A seeded run has at most this many faults of each harmful kind, so that it gets somewhere.
 const MOST_OF_A_KIND: usize = 3;
 
+/// A long message can be cut in too many places to try them all. A search tries this many at its
+/// start, where headers are, and as many that are spread up to its end. Seeded runs cut anywhere.
+const HEAD: usize = 16;
+
 /// By how much a seed lengthens the odds against a kind of fault, or with 0 leaves it out. The
 /// longest odds save a run's few faults for late in a long scenario.
 const RARITIES: [usize; 9] = [0, 0, 0, 1, 1, 1, 4, 4, 24];
@@ -144,7 +148,14 @@ impl Answers {
                 THREAD => of_this_kind() == preemptions,
                 _ => is_noticed(topic) && taken().filter(|&it| is_noticed(it)).count() == noticed,
             });
-        if is_spent { 0 } else { 1 + self.dice.below(options - 1) }
+        match options - 1 {
+            _ if is_spent => 0,
+            places if is_wide(topic, options) => {
+                let roll = self.dice.below(2 * places);
+                1 + roll.checked_sub(places).unwrap_or(roll * HEAD / places)
+            }
+            answers => 1 + self.dice.below(answers),
+        }
     }
 
     /// The questions since the last unusual answer.
@@ -156,8 +167,16 @@ impl Answers {
     }
 }
 
-/// Each way to answer `question` other than with 0.
+/// Whether a question has more answers than a search tries.
+pub fn is_wide(topic: Topic, options: usize) -> bool {
+    options > 2 * HEAD + 1 && Fault::of(topic).is_some()
+}
+
+/// The ways that a search tries to answer `question` other than with 0.
 pub fn detours(question: &Decision) -> impl Iterator<Item = Detour> + use<> {
     let Decision { topic, number, options, .. } = *question;
-    (1..options).map(move |answer| Detour { topic, number, answer })
+    let tried = if is_wide(topic, options) { 2 * HEAD } else { options - 1 };
+    let spread = move |nth| HEAD + (options - 1 - HEAD) * (nth - HEAD) / (tried - HEAD);
+    let answer = move |nth| if nth <= HEAD { nth } else { spread(nth) };
+    (1..=tried).map(move |nth| Detour { topic, number, answer: answer(nth) })
 }

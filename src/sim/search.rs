@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Fault;
-use super::plan::{Answers, Plan, SCENARIO, THREAD, detours, is_harmful};
+use super::plan::{Answers, Plan, SCENARIO, THREAD, detours, is_harmful, is_wide};
 use super::run::{Run, Runner};
 use super::shrink::shrink;
 use crate::explore::chooser::{Detour, Topic};
@@ -69,6 +69,7 @@ impl Search {
                 for question in &run.open_questions {
                     if depth < self.depth && (may_preempt || question.topic != THREAD) {
                         detours(question).for_each(|answer| children.add(&parent, answer, left));
+                        searched.is_cut_short |= is_wide(question.topic, question.options);
                     } else {
                         searched.is_cut_short = true;
                     }

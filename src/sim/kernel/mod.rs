@@ -51,9 +51,6 @@ const OUTAGES: [Duration; 3] =
 /// The thread that starts the run, fires the timers and ends it.
 const FIRST_THREAD: usize = 0;
 
-/// A read or a write is cut at one of at most this many places.
-const MOST_CUTS: usize = 32;
-
 /// A stack is slow to capture, so only this many of a story's last rows have one, and its faults.
 const STACKS: usize = 2000;
 
@@ -148,15 +145,12 @@ impl Kernel {
         self.choose(fault, variants.len() + 1).checked_sub(1).map(|chosen| variants[chosen])
     }
 
-    /// How many of `length` bytes go through. If `fault` strikes, that is any number of a short
-    /// message; of a long one, one of the first few, or one of some that are spread up to its end.
+    /// How many of `length` bytes go through: all, or if `fault` strikes, any smaller number but 0.
     fn cut(&mut self, fault: Fault, length: usize) -> usize {
-        let head = MOST_CUTS / 2;
-        let kept = match self.choose(fault, length.min(MOST_CUTS + 1)) {
-            0 => return length,
-            answer if answer <= head || length <= MOST_CUTS => answer,
-            answer => head + (length - 1 - head) * (answer - head) / head,
-        };
+        let kept = self.choose(fault, length);
+        if kept == 0 {
+            return length;
+        }
         self.log_fault(fault, format!("{kept} of {length} bytes"));
         kept
     }
