@@ -43,7 +43,11 @@ impl Origins {
     /// it at 127.0.0.1, and then their page passes for the server's own. That is DNS rebinding.
     pub fn allow_host(&self, request: &Request) -> bool {
         let host = request.header("Host").unwrap_or_default();
-        let is_named = |named: &String| named == "*" || is_origin_of(named, host);
+        // A page that is named may call the server by any name, as it does through a proxy.
+        let origin = request.header("Origin").unwrap_or_default();
+        let is_named = |named: &String| {
+            named == "*" || is_origin_of(named, host) || is_same_origin(named, origin)
+        };
         !is_from_browser(request) || is_local(host) || self.0.iter().any(is_named)
     }
 }
