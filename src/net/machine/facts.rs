@@ -236,6 +236,11 @@ impl Machine {
     }
 
     #[inline]
+    pub fn is_stopping(&self) -> bool {
+        self.stop != Stop::NotAsked
+    }
+
+    #[inline]
     pub fn is_closing(&self) -> bool {
         self.phase >= Phase::Closing
     }

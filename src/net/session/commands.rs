@@ -146,6 +146,9 @@ impl Session<'_> {
             Command::Shed(_) => self.report(Event::Dropped(CloseReason::OverBudget)),
             Command::Stop(stage, guard) => {
                 self.core.extras().stop_guard = Some(guard);
+                for pace in self.core.extras().paces.drain(..) {
+                    pace.cancel();
+                }
                 self.core.outlives(Moment::Stop);
                 self.report(Event::Stop(stage));
             }

@@ -44,6 +44,8 @@ pub(crate) struct Extras {
     /// The latest hold was made for a frame, so what is sent during it counts as the reply.
     pub(super) is_held_for_frame: bool,
     pub(super) timers: Vec<Timer>,
+    /// Those of them that end a `hold_for`.
+    pub(super) paces: Vec<Timer>,
     /// The codec that the session has switched to.
     pub(super) decoder: Option<Box<dyn Decoder>>,
     pub(super) encoder: Option<Arc<dyn Encoder>>,
@@ -170,6 +172,15 @@ impl Core {
     #[inline]
     pub(super) fn holds(&self) -> u32 {
         self.extras.as_ref().map_or(0, |extras| extras.holds)
+    }
+
+    /// Whether a close waits for nothing but a deferred reply, which is no fault of the peer's.
+    pub(super) fn owes_a_reply(&self) -> bool {
+        let machine = &self.machine;
+        let is_lingering = self.extras.as_ref().is_some_and(|extras| extras.is_lingering);
+        machine.is_closing()
+            && machine.is_reserved()
+            && !(machine.has_backlog() || machine.has_failed() || is_lingering)
     }
 
     pub fn extras(&mut self) -> &mut Extras {

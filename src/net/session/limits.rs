@@ -108,6 +108,8 @@ impl Turn<'_> {
             // If the peer is there after all, this tells it to come back.
             let _ = core.socket.stream.send_fin();
             core.watch.restart(now);
+        } else if is_late && core.owes_a_reply() {
+            core.watch.restart(now);
         } else if is_late {
             core.machine.handle(Event::Timeout);
         } else if now >= self.next_ping() {

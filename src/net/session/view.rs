@@ -8,7 +8,7 @@ use std::{fmt, io};
 
 use super::handle::{Hold, SessionHandle};
 use super::shared::{ALWAYS, Session};
-use crate::io::IoContext;
+use crate::io::{IoContext, Timer};
 use crate::net::close_reason::CloseReason;
 use crate::net::codec::{Codec, Decoder, Encoder};
 use crate::net::group::{Member, SessionId};
@@ -62,11 +62,18 @@ impl Session<'_> {
         Hold(self.handle(), Load::Working)
     }
 
-    /// Holds the session for `duration`: a way to limit a client's rate.
+    /// Holds the session for `duration`: a way to limit a client's rate. A stop ends the hold, since it
+    /// has only seconds to answer what has been read.
     pub fn hold_for(&mut self, duration: Duration) {
+        if self.core.machine.is_stopping() {
+            return;
+        }
         let hold = self.hold();
         let timer = self.context().post_after(duration, move || drop(hold));
-        self.keep_timer(timer);
+        let pace = self.keep_timer(timer);
+        let paces = &mut self.core.extras().paces;
+        paces.retain(Timer::is_live);
+        paces.push(pace);
     }
 
     /// Keeps frames from this session until [`resume_reading`](Self::resume_reading), so that the

@@ -90,6 +90,22 @@ fn the_frames_that_came_before_a_reset_wait_for_a_short_hold() {
 }
 
 #[test]
+fn a_close_waits_for_a_deferred_reply_however_long_that_takes() {
+    simulated(|builder| {
+        let (deferrer, replies) = channel();
+        let server = Server::start(builder.drain_timeout(SECOND), move |session, _| {
+            deferrer.send(session.defer()).unwrap();
+            session.close();
+        });
+        let client = server.client();
+        client.send("question");
+        sim::sleep(SECOND * [2, 5, 70][sim::choose(3)]);
+        replies.try_recv().unwrap().send("answer");
+        assert_eq!(client.rest(), ["answer"]);
+    });
+}
+
+#[test]
 fn an_outbound_session_that_is_closed_ends_although_its_peer_never_reads() {
     struct Dump(Sender<CloseReason>);
     impl Handler for Dump {

@@ -128,10 +128,26 @@ fn a_handler_can_stop_and_drop_its_own_service() {
 }
 
 #[test]
+fn a_stop_answers_the_frames_that_a_rate_limit_has_kept_waiting() {
+    simulated(|builder| {
+        let server = Server::start(builder, |session, frame| {
+            session.hold_for(HANG);
+            session.send(frame);
+        });
+        let client = server.client();
+        client.write(&["a", "b", "c"].map(wire).concat());
+        assert_eq!(client.recv(), b"a");
+        server.service.stop_handle().stop();
+        assert_eq!(client.rest(), ["b", "c", "bye"]);
+    });
+}
+
+#[test]
 fn every_on_close_comes_before_the_flush_although_one_peer_is_deaf_and_one_is_held() {
     simulated(|builder| {
         let builder = builder.drain_timeout(Duration::from_secs(2));
-        let server = Server::start(builder, |session, _| session.hold_for(HANG));
+        let (sender, _holds) = std::sync::mpsc::channel();
+        let server = Server::start(builder, move |session, _| sender.send(session.hold()).unwrap());
         let (_idle, held, (_deaf, handle)) =
             (server.client(), server.client(), server.client_with_handle());
         held.send("hold");

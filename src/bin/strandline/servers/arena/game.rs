@@ -29,7 +29,7 @@ pub struct Arena {
     panics: PanicHook,
     pub(super) lobby: Name,
     pub(super) max_line: usize,
-    pub(super) stop: StopHandle,
+    stop: StopHandle,
 }
 
 impl Arena {

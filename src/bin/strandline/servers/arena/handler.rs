@@ -77,10 +77,7 @@ impl ArenaHandler {
     }
 
     fn limit_rate(&mut self, session: &mut Session) {
-        // A stop has only seconds to answer what has been read.
-        if let Some(wait) = self.rate_limit.after_line(Instant::now())
-            && !self.arena.stop.is_stopping()
-        {
+        if let Some(wait) = self.rate_limit.after_line(Instant::now()) {
             session.hold_for(wait);
         }
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use strandline::io::{Actor, IoContext};
-use strandline::net::{NetworkService, ServiceBuilder, StopHandle};
+use strandline::net::{NetworkService, ServiceBuilder};
 use strandline::observe::Logger;
 use strandline::relay::Nats;
 use strandline::sync::Arc;
@@ -33,7 +33,6 @@ const HIGH_WATERMARK: usize = 256 << 10;
 /// The game on one server.
 pub struct Game {
     pub shared: Arc<Shared>,
-    pub(super) stop: StopHandle,
     rooms: Arc<Rooms<Actor<Room>>>,
 }
 
@@ -71,7 +70,6 @@ impl Game {
         };
         Ok(Arc::new(Self {
             shared: Arc::new(shared),
-            stop: service.stop_handle(),
             rooms: Rooms::new(metrics.gauge("strandline_play_rooms", "Rooms in use.")),
         }))
     }

@@ -40,9 +40,7 @@ impl Handler for PlayHandler {
     }
 
     fn on_frame(&mut self, session: &mut Session, frame: &[u8]) {
-        if let Some(wait) = self.rate_limit.after_line(Instant::now())
-            && !self.game.stop.is_stopping()
-        {
+        if let Some(wait) = self.rate_limit.after_line(Instant::now()) {
             session.hold_for(wait);
         }
         let (Some(room), Some(message)) = (&self.room, ClientMessage::decode(frame)) else {
