@@ -83,8 +83,7 @@ fn is_request_line(line: &[u8]) -> bool {
 }
 
 fn check_host(head: &Head, is_required: bool) -> Result<(), Response> {
-    let is_allowed =
-        |byte: u8| byte.is_ascii_alphanumeric() || b".:-[]_~%".iter().any(|&it| it == byte);
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b".:-[]_~%".contains(&byte);
     let mut hosts = head.values("Host");
     match (hosts.next(), hosts.next()) {
         (Some(host), None) if host.bytes().all(is_allowed) => Ok(()),
