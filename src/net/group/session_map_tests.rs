@@ -1,7 +1,11 @@
 //! The contract of `SessionMap`, in the steps of chapter 16's exercise.
 
+use std::collections::BTreeMap;
+
 use super::{SessionId, SessionMap};
+use crate::contract::{cases, check_model};
 use crate::explore::{self, Explorer};
+use crate::model::ModelTest;
 use crate::sync::{Arc, thread};
 
 fn map_of(count: u64) -> SessionMap<u64> {
@@ -10,8 +14,48 @@ fn map_of(count: u64) -> SessionMap<u64> {
     map
 }
 
+/// The latest id, and the entries.
+type Plain = (u64, BTreeMap<u64, Arc<u64>>);
+
+/// Ids 1 and 65 share a shard, and 63 and 64 are in the last and the first.
+const IDS: [u64; 4] = [1, 65, 63, 64];
+
+fn model() -> ModelTest<SessionMap<u64>, Plain> {
+    ModelTest::new(SessionMap::new, Plain::default())
+        .op_with(
+            "insert",
+            [(1, 7), (1, 8), (65, 7), (63, 7), (64, 7)],
+            |map, (id, value)| map.insert(id.into(), Arc::new(value)),
+            |plain, (id, value)| plain.1.insert(id, Arc::new(value)),
+        )
+        .op_with("remove", IDS, |map, id| map.remove(id.into()), |plain, id| plain.1.remove(&id))
+        .op_with("find", IDS, |map, id| map.find(id.into()), |plain, id| plain.1.get(&id).cloned())
+        .op("next_id", |map| u64::from(map.next_id()), next_id)
+}
+
+fn next_id(plain: &mut Plain) -> u64 {
+    plain.0 += 1;
+    plain.0
+}
+
+const SENTENCES: &[(&str, &str)] = &[
+    (" next_id()", "The next id: 1, 2, 3 and so on, each to one caller only."),
+    (" len()", "How many entries there are."),
+    (" visit()", "once for each entry that is there throughout the call"),
+    (" remove(", "Takes out what is stored under `id`. Of several threads that try, one gets it."),
+    (" find(", "What is stored under `id`."),
+    (" insert(", "Stores `value` under `id`, and returns what was there."),
+];
+
 mod finding {
     use super::*;
+
+    #[test]
+    fn generated_calls_agree_with_a_plain_map() {
+        check_model(model().size(2, 2).draw(0, cases(60)), SENTENCES);
+        let counted = model().op("len", SessionMap::len, |plain| plain.1.len());
+        check_model(counted.size(1, 8).draw(0, cases(40)), SENTENCES);
+    }
 
     /// Stores `value` under `id`, and returns what was there. Takes out what is stored under `id`.
     /// What is stored under `id`. How many entries there are.
@@ -92,6 +136,18 @@ mod finding {
 
 mod visiting {
     use super::*;
+
+    #[test]
+    fn generated_visits_see_what_a_plain_map_holds() {
+        let visit = |map: &SessionMap<u64>| {
+            let mut seen = Vec::new();
+            map.for_each(|id, value| seen.push((u64::from(id), value.clone())));
+            seen.sort_unstable();
+            seen
+        };
+        let test = model().op("visit", visit, |plain| Vec::from_iter(plain.1.clone()));
+        check_model(test.size(1, 8).draw(0, cases(40)), SENTENCES);
+    }
 
     #[test]
     fn every_entry_is_visited_once() {
