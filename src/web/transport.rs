@@ -164,6 +164,8 @@ impl Transport for WebSocketTransport {
         match self.handshake.as_deref() {
             Some(Handshake::Serving(exchange)) => exchange.close(io),
             Some(Handshake::AwaitingAnswer { .. }) => {}
+            // The server may have resumed the session already, and a close frame would end it.
+            Some(Handshake::Greeting { ticket: Some(_), .. }) if self.peer_close().is_none() => {}
             _ => {
                 let payload = self.our_close(reason).to_payload();
                 self.options.role.write_frame(Opcode::Close, &payload, |bytes| io.write(bytes));
