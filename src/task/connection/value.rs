@@ -133,13 +133,21 @@ impl Ending {
     }
 }
 
+impl Drop for Connection {
+    /// Nobody can read the frames that wait, or any that come later.
+    fn drop(&mut self) {
+        let mut state = self.inbox.lock();
+        state.is_abandoned = true;
+        let rest = (mem::take(&mut state.frames), state.waker.take());
+        drop((state, rest));
+    }
+}
+
 impl Drop for Ending {
     fn drop(&mut self) {
         let mut state = self.1.lock();
         let is_stopped = state.end == Some(RecvError::Ended(CloseReason::Stopped));
-        state.is_abandoned = true;
         let holds = (state.hold.take(), state.work.take());
-        let rest = (mem::take(&mut state.frames), state.waker.take());
         drop(state);
         let has_panicked = thread::panicking();
         let _ = self.0.post(move |session| match (has_panicked, is_stopped) {
@@ -148,7 +156,7 @@ impl Drop for Ending {
             (_, true) => {}
             _ => session.close_when_done(),
         });
-        drop((holds, rest));
+        drop(holds);
     }
 }
 
