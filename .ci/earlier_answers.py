@@ -35,9 +35,11 @@ def verdict(program: str, release: str, path: str, passed: set[str]) -> tuple[bo
     then, now = git("show", f"{release}:{path}"), (ROOT / path).read_text(encoding="utf-8")
     if revision(then) < revision(now):
         return True, f"is explained by revision {revision(now)}"
-    answer = {Path(source).name: git("show", f"{release}:{source}") for source in sources(then)}
+    answer = {Path(source).name: (ROOT / source).read_text(encoding="utf-8") for source in sources(now)}
     # `verify` grades today's reference.
-    passed.add(code("".join((ROOT / source).read_text(encoding="utf-8") for source in sources(now))))
+    passed.add(code("".join(answer.values())))
+    # A file that has been added since is a new step, and keeps today's answer.
+    answer |= {Path(source).name: git("show", f"{release}:{source}") for source in sources(then)}
     if code("".join(answer.values())) not in passed:
         with tempfile.TemporaryDirectory() as folder:
             for name, text in answer.items():
