@@ -83,7 +83,7 @@ fn notify_without_the_mutex(runs: usize) {
     let verdict = explorer.run(|| assert!(wait_for_one_job(Count::leave)));
     println!("the explorer: {}", verdict.expect_err("the explorer finds the race every time"));
     let report = explorer.check(|| assert!(wait_for_one_job(Count::leave_through_the_mutex)));
-    println!("\nthrough the mutex: {report}");
+    println!("\nthrough the mutex: {} schedules passed", report.schedules());
 }
 
 /// Each guest's look-ups run on a shared pool, in a scope of the guest's own.
