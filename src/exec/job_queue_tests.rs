@@ -273,6 +273,31 @@ mod faults {
     }
 
     #[test]
+    fn generated_jobs_find_the_earlier_panics_of_their_own_turn_counted() {
+        generate(30, |case| {
+            let backlog = case.list(4, |case| case.one_in(2));
+            case.note(format_args!("a job pushes jobs, and these of them panic: {backlog:?}"));
+            walk_through(move || {
+                let seen = Log::new();
+                let queue = JobQueue::builder().panic_hook(Log::new().hook()).build(seen.clone());
+                let (inner, jobs) = (queue.clone(), backlog.clone());
+                queue.push(move |_| {
+                    for panics in jobs {
+                        let own = inner.clone();
+                        inner.push(move |seen| {
+                            seen.add(own.panics() as usize);
+                            panics.then(panic_on_purpose);
+                        });
+                    }
+                });
+                let before = |job| backlog[..job].iter().filter(|&&panics| panics).count();
+                let right: Vec<_> = (0..backlog.len()).map(before).collect();
+                promise_eq!(seen.entries(), right, "The number of jobs that have panicked.");
+            });
+        });
+    }
+
+    #[test]
     fn what_a_job_captured_is_dropped_outside_the_lock() {
         walk_through(|| {
             let log = Log::new();
