@@ -296,12 +296,21 @@ mod stopping {
             case.note(format_args!(
                 "{workers} workers with a capacity of {room}, and two threads: {plans:?}"
             ));
+            let is_a_job = case.one_in(3);
+            case.note(format_args!("the second is a worker of another dispatcher: {is_a_job}"));
             Explorer::new().timeouts(false).max_schedules(20).check(move || {
                 let queue = QueueOptions::bounded(room).when_full(Backpressure::Block { timeout: None });
                 let builder = KeyedDispatcher::builder().workers(workers as usize).queue(queue);
                 let (pool, ran) = (Arc::new(builder.panic_hook(Log::new().hook()).start().unwrap()), Log::new());
                 let (theirs, log) = (plans[1].clone(), ran.clone());
-                let other = spawn_with(&pool, move |pool| make(&pool, &theirs, 100, &log));
+                let other = spawn_with(&pool, move |pool| {
+                    let outcome = Log::new();
+                    let report = outcome.clone();
+                    let calls = move || report.add(make(&pool, &theirs, 100, &log));
+                    // Dropping the other dispatcher waits for its job.
+                    if is_a_job { start(1).dispatch(0, calls).unwrap() } else { calls() }
+                    outcome.entries().concat()
+                });
                 let made = [make(&pool, &plans[0], 0, &ran), other.join().unwrap()];
                 pool.shutdown();
                 for (worker, stats) in (0..).zip(pool.stats_per_worker()) {
