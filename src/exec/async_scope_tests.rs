@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{AsyncScope, KeyedDispatcher, SpawnError};
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{cases, check_model, generate, promise, promise_eq};
 use crate::explore::Explorer;
+use crate::model::ModelTest;
 use crate::queue::scenario::*;
 use crate::queue::{Backpressure, PushError, QueueOptions};
 use crate::sync::{Arc, Instant, thread};
@@ -211,6 +212,7 @@ mod cancelling {
     enum Call {
         Spawn,
         SpawnAPanic,
+        SpawnAPanickingDrop,
         LetTheRunningJobEnd,
         Wait,
         Cancel,
@@ -228,6 +230,7 @@ mod cancelling {
                     LetTheRunningJobEnd,
                     Wait,
                     SpawnAPanic,
+                    SpawnAPanickingDrop,
                     LetTheRunningJobEnd,
                     Cancel,
                     Reset,
@@ -240,7 +243,9 @@ mod cancelling {
                 let (mut started, mut panics, mut is_cancelled) = (0, 0, false);
                 for call in calls.iter().copied().chain([Cancel, LetTheRunningJobEnd]) {
                     let sentence = match call {
-                        Spawn | SpawnAPanic => {
+                        Spawn | SpawnAPanic | SpawnAPanickingDrop => {
+                            let is_armed = matches!(call, SpawnAPanickingDrop) && !is_cancelled;
+                            let captured = is_armed.then(|| OnDrop::new(panic_on_purpose));
                             let (gate, note) = (Gate::default(), ran.job(()));
                             started += usize::from(jobs.is_empty() && !is_cancelled);
                             jobs.extend((!is_cancelled).then(|| (gate.clone(), call)));
@@ -248,6 +253,7 @@ mod cancelling {
                                 note();
                                 gate.wait();
                                 matches!(call, SpawnAPanic).then(panic_on_purpose);
+                                drop(captured);
                             });
                             promise_eq!(matches!(outcome, Err(SpawnError::Cancelled(_))), is_cancelled, "`SpawnError::Cancelled` if the scope is cancelled, and otherwise `SpawnError::Refused` with the dispatcher's error.");
                             "Counts one more job in flight, unless the scope is cancelled."
@@ -255,8 +261,10 @@ mod cancelling {
                         LetTheRunningJobEnd => {
                             if let Some((gate, kind)) = jobs.pop_front() {
                                 gate.open();
-                                panics += u64::from(matches!(kind, SpawnAPanic));
+                                panics += u64::from(!matches!(kind, Spawn));
                             }
+                            let skipped = jobs.iter().filter(|_| is_cancelled);
+                            panics += skipped.filter(|it| matches!(it.1, SpawnAPanickingDrop)).count() as u64;
                             jobs.retain(|_| !is_cancelled);
                             started += jobs.len().min(1);
                             "Counts one job out, with its panic if any, and wakes those who wait if it was the last."
@@ -286,6 +294,64 @@ mod cancelling {
                 }
             });
         });
+    }
+
+    /// A scope whose only worker is held up until the end, so that its jobs stay in flight.
+    struct Stalled {
+        pool: Arc<KeyedDispatcher>,
+        scope: AsyncScope,
+        gate: Gate,
+    }
+
+    impl Drop for Stalled {
+        fn drop(&mut self) {
+            self.gate.open();
+        }
+    }
+
+    #[test]
+    fn generated_races_to_spawn_cancel_and_reset_have_one_order() {
+        let new = || {
+            let ((pool, scope), gate) = (start(1), Gate::default());
+            pool.dispatch(0, gate.job()).unwrap();
+            let_others_settle();
+            Stalled { pool, scope, gate }
+        };
+        // The model is the number of jobs in flight, and whether the scope is cancelled.
+        let spawn = |model: &mut (usize, bool)| {
+            model.0 += usize::from(!model.1);
+            !model.1
+        };
+        let reset = |model: &mut (usize, bool)| {
+            model.1 &= model.0 > 0;
+            model.0 == 0
+        };
+        let mut test = ModelTest::new(new, (0, false))
+            .op("spawn", |it| it.scope.spawn(&it.pool, 0, || ()).is_ok(), spawn)
+            .op("cancel", |it| it.scope.cancel(), |model| model.1 = true)
+            .op("reset", |it| it.scope.reset().is_ok(), reset)
+            .op("in_flight", |it| it.scope.in_flight(), |model| model.0)
+            .op("is_cancelled", |it| it.scope.is_cancelled(), |model| model.1);
+        // Each change races with each pair of changes, which few drawn scenarios would do.
+        let changes = ["spawn()", "cancel()", "reset()"];
+        for number in 0..27 {
+            let [one, first, second] = [1, 3, 9].map(|place| changes[number / place % 3]);
+            test =
+                test.scenario(&[], &[&[one], &[first, second]], &["in_flight()", "is_cancelled()"]);
+        }
+        let sentences = [
+            (" spawn(", "Counts one more job in flight, unless the scope is cancelled."),
+            (
+                "",
+                "If jobs are in flight, since cancelled ones would come back to life. Nothing is changed.",
+            ),
+        ];
+        check_model(
+            test.explorer(Explorer::new().timeouts(false).preemptions(1).max_schedules(30))
+                .size(2, 2)
+                .draw(0, cases(20)),
+            &sentences,
+        );
     }
 
     /// It is in flight until it has run or been skipped, and all that it captured has been dropped.
