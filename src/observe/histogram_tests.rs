@@ -108,6 +108,28 @@ mod recording {
     }
 
     #[test]
+    fn generated_races_in_one_slot_are_counted_and_summed() {
+        generate(20, |case| {
+            let nanos = [(); 2].map(|()| case.pick(&[7, u64::MAX / 2 + 1, u64::MAX]));
+            case.note(format_args!("two threads in one slot record {nanos:?} nanoseconds"));
+            Explorer::new().preemptions(2).check(move || {
+                let histogram = Histogram::crowded();
+                let recorders = nanos.map(|nanos| {
+                    let histogram = histogram.clone();
+                    thread::spawn(move || histogram.record(Duration::from_nanos(nanos)))
+                });
+                recorders.into_iter().for_each(|recorder| recorder.join().unwrap());
+                let snapshot = histogram.snapshot();
+                promise_eq!(
+                    (snapshot.count(), snapshot.sum()),
+                    (2, Duration::from_nanos(nanos[0].saturating_add(nanos[1]))),
+                    "Durations, and their sum, stop at `u64::MAX` nanoseconds (584 years)."
+                );
+            });
+        });
+    }
+
+    #[test]
     fn a_duration_falls_in_a_narrow_bucket_that_covers_it() {
         for duration in edges().map(Duration::from_nanos) {
             let histogram = Histogram::new();
