@@ -1,11 +1,12 @@
 //! What [`Wal::open`] makes of whatever a crash, or worse, has left.
 
 use super::fixture::{
-    LOG, after_a_power_cut, alone, batch_of, durable_log, durable_record, inject, log_of, payloads,
-    put_log,
+    LOG, after_a_power_cut, alone, batch_of, check, durable_log, durable_record, inject, log_of,
+    payloads, put_log,
 };
 use super::format::{self, RECORD_HEADER};
 use super::{StoreError, Wal, fs};
+use crate::contract::{generate, promise};
 use crate::explore::Dice;
 use crate::sim::{self, Fault, Simulation};
 
@@ -77,6 +78,29 @@ fn any_flipped_bit_is_refused_or_if_in_the_last_record_cut_off() {
                 other => panic!("{case}: {other}"),
             }
         }
+    });
+}
+
+#[test]
+fn generated_damage_is_a_torn_tail_unless_an_intact_header_follows_it() {
+    generate(200, |case| {
+        let harms = case.list(3, |case| case.pick(&["nothing", "payload", "header"]));
+        case.note(format_args!("the part of each record that is damaged: {harms:?}"));
+        check(0, 1, move || {
+            let records = vec![&b"ada joined"[..]; harms.len()];
+            let (mut log, start_of) = (log_of(&records), |index| log_of(&records[..index]).len());
+            for (index, &harm) in harms.iter().enumerate() {
+                log[start_of(index)] ^= u8::from(harm == "header");
+                log[start_of(index) + RECORD_HEADER] ^= u8::from(harm == "payload");
+            }
+            let intact = harms.iter().take_while(|&&harm| harm == "nothing").count();
+            if harms.iter().skip(intact + 1).all(|&harm| harm == "header") {
+                return assert_recovers(&log, &records[..intact], "a torn tail");
+            }
+            let error = assert_refused(&log, "an intact header follows the bad record");
+            let is_right = matches!(error, StoreError::Damaged { offset, .. } if offset == start_of(intact) as u64);
+            promise!(is_right, "That is `Damaged`, at the offset where the bad record starts.");
+        });
     });
 }
 
