@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::{Event, InFlight, Ready, Ticket};
 use crate::contract::{generate, promise, promise_eq};
-use crate::explore::check;
+use crate::explore::{Explorer, check};
 use crate::sync::thread;
 
 /// A table, and a kernel that does no I/O and only keeps accounts of what it has been lent.
@@ -285,6 +285,55 @@ mod draining {
                 (0, all.len()),
                 "Empties the table, once every ticket has been given back."
             );
+        });
+    }
+
+    /// Runs one operation to its `end`, and returns its loan if the kernel still has it.
+    fn live(port: &Arc<FakePort>, id: u64, end: &str) -> Option<Loan> {
+        let mut operation = port.operation(id);
+        operation.calls_back = Arc::downgrade(port);
+        let (ticket, loan) = port.lend(operation);
+        if end == "abandon" {
+            port.table.abandon(ticket);
+            return Some(loan);
+        }
+        port.complete(loan);
+        if end == "complete and abandon" {
+            port.table.abandon(ticket);
+        } else {
+            promise!(
+                port.table.take(ticket).is_ok(),
+                "Hands over the operation if its packet has come, and otherwise gives the ticket back."
+            );
+        }
+        None
+    }
+
+    // Every operation uses the table as it is dropped, so a drop under the lock is a deadlock.
+    #[test]
+    fn generated_lives_on_two_threads_do_not_disturb_each_other() {
+        generate(40, |case| {
+            let ends = ["complete and take", "abandon", "complete and abandon"];
+            let plans = [(); 2].map(|()| case.list(2, |case| case.pick(&ends)));
+            case.note(format_args!("two threads end their operations so: {plans:?}"));
+            // Only the search for every schedule preempts a thread that holds the lock.
+            Explorer::new().preemptions(16).max_schedules(100).check(move || {
+                let port = Arc::new(FakePort::default());
+                let owners = [0, 1].map(|owner| {
+                    let (port, plan) = (port.clone(), plans[owner].clone());
+                    let lives = (1000 * owner as u64..).zip(plan);
+                    thread::spawn(move || {
+                        lives.filter_map(|(id, end)| live(&port, id, end)).collect()
+                    })
+                });
+                let mut lent = owners.map(|owner| -> Vec<Loan> { owner.join().unwrap() }).concat();
+                port.table.drain(|| lent.pop().map(|loan| port.packet(loan)));
+                promise_eq!(
+                    port.dropped().len(),
+                    plans.concat().len(),
+                    "Empties the table, once every ticket has been given back."
+                );
+            });
         });
     }
 
