@@ -3,8 +3,9 @@
 use crate::contract::{generate, promise, promise_eq};
 use crate::explore;
 use crate::io::scenario::*;
-use crate::io::{IoContext, WorkGuard};
+use crate::io::{IoContext, Source, WorkGuard};
 use crate::sync::{Arc, Instant, thread};
+use crate::sys::Ready;
 
 mod one_thread {
     use super::*;
@@ -228,6 +229,16 @@ mod sleeping {
 mod many_threads {
     use super::*;
 
+    /// A source whose one event runs a job.
+    struct AsEvent<F>(std::sync::Mutex<Option<F>>);
+
+    impl<F: FnOnce() + Send> Source for AsEvent<F> {
+        fn on_ready(self: Arc<Self>, _: Ready) {
+            let job = self.0.lock().unwrap().take();
+            job.expect("the event is run once")();
+        }
+    }
+
     /// Each job is due after some seconds, and then takes some. Job 0 may stop the context for a while.
     #[test]
     fn generated_jobs_start_as_soon_as_a_thread_is_free() {
@@ -238,19 +249,29 @@ mod many_threads {
             case.note(format_args!(
                 "{threads} threads; stops: {stops}; (due, takes, is posted by a job): {jobs:?}"
             ));
+            let are_events = case.one_in(3);
+            case.note(format_args!("those that are due at once come as events: {are_events}"));
+            let panics: Vec<_> = jobs.iter().map(|_| case.one_in(5)).collect();
+            case.note(format_args!("whether each ends in a panic: {panics:?}"));
             explore::Explorer::new().early_timeouts(false).max_schedules(15).check(move || {
-                let (context, log, start) = (context(), Log::new(), Instant::now());
+                explore::expect_panic("on purpose");
+                let ((context, _), log, start) = (reporting_context(), Log::new(), Instant::now());
                 let guard = WorkGuard::new(&context);
                 let workers = Workers::start(&context, threads);
                 for (number, &(due, takes, is_nested)) in jobs.iter().enumerate() {
-                    let (log, own) = (log.clone(), context.clone());
+                    let (log, own, panics) = (log.clone(), context.clone(), panics[number]);
                     let job = move || {
                         log.push((number, start.elapsed().as_secs() as u32));
                         (stops && number == 0).then(|| own.stop());
                         thread::sleep(takes * SECOND);
+                        assert!(!panics, "on purpose");
                     };
                     let own = context.clone();
-                    let post = move || if due == 0 { own.post(job) } else { _ = own.post_after(due * SECOND - start.elapsed().min(due * SECOND), job) };
+                    let post = move || match due {
+                        0 if are_events => own.queue_turns([Arc::new(AsEvent(Some(job).into())) as Arc<dyn Source>]),
+                        0 => own.post(job),
+                        _ => _ = own.post_after(due * SECOND - start.elapsed().min(due * SECOND), job),
+                    };
                     if is_nested { context.post(post) } else { post() }
                 }
                 drop(guard);
@@ -263,6 +284,8 @@ mod many_threads {
                 let mut numbers: Vec<_> = ran.iter().map(|entry| entry.0).collect();
                 numbers.sort_unstable();
                 promise_eq!(numbers, Vec::from_iter(0..jobs.len()), "Queued jobs and timers stay where they are.");
+                let finished = jobs.iter().map(|job| 1 + u64::from(job.2)).sum();
+                promise_eq!(context.wait_for_rest(std::time::Duration::ZERO), Some::<u64>(finished), "Then moves it from `unfinished` to `finished`, and calls `announce_rest`.");
                 let busy = |at| ran.iter().filter(|&&(it, began)| (began..began + jobs[it].1).contains(&at)).count();
                 let is_prompt = |&(it, began): &(usize, u32)| (jobs[it].0..began).all(|at| busy(at) == threads);
                 promise!(stops || ran.iter().all(is_prompt), "`work` may take long, so whatever is left in the queue, even the poll, needs another thread.");
