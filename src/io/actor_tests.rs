@@ -198,13 +198,18 @@ mod flushing {
                 (Strand::new(&context), case.pick(&[3, 62, 126, 300]) + case.below(5));
             let is_chain = case.one_in(2);
             case.note(format_args!("{count} jobs; each is posted by the one before: {is_chain}"));
-            fn chain(strand: Strand, log: Log<&'static str>, left: usize) {
+            let failing = case.one_in(4).then(|| 1 + case.below(count));
+            case.note(format_args!("the job that panics: {failing:?}"));
+            fn chain(strand: Strand, log: Log<&'static str>, left: usize, failing: Option<usize>) {
                 log.push("busy");
-                (left > 1).then(|| strand.clone().post(move || chain(strand, log, left - 1)));
+                let panics = failing.is_some_and(|number| number == log.entries().len());
+                (left > 1)
+                    .then(|| strand.clone().post(move || chain(strand, log, left - 1, failing)));
+                assert!(!panics, "on purpose");
             }
             for _ in 0..if is_chain { 1 } else { count } {
                 let (own, log) = (busy.clone(), log.clone());
-                busy.post(move || chain(own, log, if is_chain { count } else { 1 }));
+                busy.post(move || chain(own, log, if is_chain { count } else { 1 }, failing));
             }
             context.post(log.job("other"));
             context.run();
@@ -284,6 +289,40 @@ mod flushing {
 
 mod timers {
     use super::*;
+
+    #[test]
+    fn generated_timers_fire_on_time_whether_or_not_a_handle_is_kept() {
+        generate(100, |case| {
+            let timers = case.list(2, |case| (1 + case.below(4) as u32, case.one_in(2)));
+            let is_kept = case.one_in(2);
+            case.note(format_args!("(seconds, repeats): {timers:?}; the actor is kept: {is_kept}"));
+            explore::Explorer::new().early_timeouts(false).max_schedules(1).check(move || {
+                let (context, log, start) = (context(), Log::new(), Instant::now());
+                let actor = Actor::new(&context, log.clone());
+                let note = move |log: &mut Log<u32>| log.push(start.elapsed().as_secs() as u32);
+                for &(seconds, repeats) in &timers {
+                    if repeats {
+                        let tick = move |log: &mut Log<u32>, _| {
+                            note(log);
+                            Break(())
+                        };
+                        actor.repeat(seconds * SECOND, tick).unwrap();
+                    } else {
+                        actor.post_after(seconds * SECOND, note);
+                    }
+                }
+                let _kept = is_kept.then_some(actor);
+                context.run();
+                let mut due: Vec<_> = timers.iter().map(|timer| timer.0).collect();
+                due.sort_unstable();
+                promise_eq!(
+                    log.entries(),
+                    due,
+                    "Posts `job` to this actor once `delay` has passed."
+                );
+            });
+        });
+    }
 
     /// The timer keeps the actor alive until it ends.
     #[test]
