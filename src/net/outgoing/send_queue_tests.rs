@@ -170,6 +170,77 @@ mod full_sockets {
         });
     }
 
+    /// Flushes a model, which has the unwritten length of each chunk and whether it is a copy. Returns
+    /// the outcome, and how many slices each write has.
+    fn flush_model(
+        chunks: &mut Vec<(usize, bool)>,
+        script: &[Result<usize, ErrorKind>],
+    ) -> (Result<usize, ErrorKind>, Vec<usize>) {
+        let (mut total, mut counts) = (0, Vec::new());
+        while !chunks.is_empty() {
+            let (answer, count) = (script.get(counts.len()), chunks.len().min(1024));
+            counts.push(count);
+            let mut room = match answer.copied().unwrap_or(Ok(usize::MAX)) {
+                Ok(room) => room,
+                Err(ErrorKind::Interrupted) => continue,
+                Err(ErrorKind::WouldBlock) => break,
+                Err(kind) => return (Err(kind), counts),
+            };
+            for (left, _) in &mut chunks[..count] {
+                let taken = room.min(*left);
+                (*left, room, total) = (*left - taken, room - taken, total + taken);
+            }
+            let is_full = chunks[count - 1].0 > 0;
+            chunks.retain(|chunk| chunk.0 > 0);
+            if is_full {
+                break;
+            }
+        }
+        (Ok(total), counts)
+    }
+
+    #[test]
+    fn generated_answers_to_each_write_are_met_as_a_list_of_chunks_says() {
+        use ErrorKind::{BrokenPipe, Interrupted, WouldBlock};
+        const PACKS: &str =
+            "If the last chunk is a copy too, and shorter than 64 KiB, they are added to it.";
+        let answers =
+            [Ok(usize::MAX), Ok(1), Ok(4), Err(WouldBlock), Err(Interrupted), Err(BrokenPipe)];
+        generate(300, |case| {
+            let (mut queue, mut chunks) = (SendQueue::new(), Vec::new());
+            while case.more(10) {
+                if case.one_in(2) {
+                    case.note("push 3 bytes");
+                    queue.push(b"abc", 1);
+                    match chunks.last_mut() {
+                        Some((left, true)) => *left += 3,
+                        _ => chunks.push((3, true)),
+                    }
+                } else if case.one_in(3) {
+                    let count = case.pick(&[1, 1024, 1030]);
+                    case.note(format_args!("push {count} shared buffers of 2 bytes"));
+                    (0..count).for_each(|_| queue.push_shared(shared("de"), 1));
+                    chunks.extend(std::iter::repeat_n((2, false), count));
+                } else {
+                    let script = case.list(3, |case| case.pick(&answers));
+                    case.note(format_args!("flush to a socket that answers {script:?}"));
+                    let (outcome, counts) = flush_model(&mut chunks, &script);
+                    let mut socket = Socket::scripted(script);
+                    let flushed = queue.flush(&mut socket).map_err(|error| error.kind());
+                    promise_eq!(
+                        flushed,
+                        outcome,
+                        &format!("{WRITES} Any other error is returned.")
+                    );
+                    promise_eq!(socket.slice_counts(), counts, &format!("{PACKS} {STOPS}"));
+                    if outcome.is_err() {
+                        return;
+                    }
+                }
+            }
+        });
+    }
+
     #[test]
     fn a_write_cut_at_any_two_places_is_resumed() {
         for (first, second) in (0..9).flat_map(|a| (0..9 - a).map(move |b| (a, b))) {
