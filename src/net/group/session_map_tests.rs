@@ -69,6 +69,31 @@ mod finding {
     }
 
     #[test]
+    fn generated_races_in_one_shard_agree_with_a_plain_map() {
+        let test = ModelTest::new(|| map_of(1), BTreeMap::from([(1, 1)]))
+            .op_with(
+                "insert",
+                [(1, 2), (1, 3), (65, 4)],
+                |map, (id, value): (u64, u64)| map.insert(id.into(), Arc::new(value)),
+                |model, (id, value)| model.insert(id, value).map(Arc::new),
+            )
+            .op_with(
+                "remove",
+                [1, 65],
+                |map, id: u64| map.remove(id.into()),
+                |model, id| model.remove(&id).map(Arc::new),
+            )
+            .op_with(
+                "find",
+                [1, 65],
+                |map, id: u64| map.find(id.into()),
+                |model, id| model.get(&id).copied().map(Arc::new),
+            );
+        let sentences = [("", "Stores `value` under `id`, and returns what was there.")];
+        check_model(test.size(2, 2).draw(0, cases(60)), &sentences);
+    }
+
+    #[test]
     fn ids_count_up_from_one_and_are_not_reused() {
         let map = SessionMap::new();
         for expected in 1..=3 {
