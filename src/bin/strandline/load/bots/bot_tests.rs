@@ -124,9 +124,10 @@ mod fanout {
     #[test]
     fn generated_traffic_is_judged_frame_by_frame() {
         generate(5000, |case| {
-            let (senders, is_echo) = ([7, 0, 7 + (1 << 32), u64::MAX], case.one_in(2));
+            // Cut to 32 bits, one sender is the bot itself, and two of the others are alike.
+            let (senders, is_echo) = ([7, 0, 7 + (1 << 32), u64::MAX, 1 << 32], case.one_in(2));
             let mut bot = if is_echo { Bot::for_echo(7) } else { Bot::for_fanout(7) };
-            let (mut sent, mut due) = (0, [0_u64; 4]);
+            let (mut sent, mut due) = (0, [0_u64; 5]);
             while case.more(12) {
                 let [now, then] = [(); 2].map(|()| case.pick(&[5, 0, 1 << 40, u64::MAX]));
                 if case.one_in(3) {
@@ -143,7 +144,7 @@ mod fanout {
                     sent += u64::from(right.is_some());
                     continue;
                 }
-                let from = case.pick(&[0, 0, 1, 2, 3]);
+                let from = case.pick(&[0, 0, 1, 2, 3, 4]);
                 let (sender, got) = (
                     senders[from],
                     due[from].wrapping_add_signed(case.pick(&[0, 0, 0, 1, -1, 1 << 32])),
