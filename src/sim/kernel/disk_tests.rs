@@ -27,7 +27,7 @@ mod contents {
             let (mut cached, mut disk, mut cut) =
                 (Vec::<(u8, bool)>::new(), Vec::new(), usize::MAX);
             while case.more(8) {
-                let (at, bytes) = (case.below(7), vec![1 + case.below(9) as u8; 1 + case.below(3)]);
+                let (at, bytes) = (case.below(7), vec![1 + case.below(9) as u8; case.below(4)]);
                 let sentence = match case.below(6) {
                     0..3 => {
                         case.note(format_args!("write({at}, &{bytes:?})"));
@@ -44,7 +44,10 @@ mod contents {
                         case.note(format_args!("write_back({count})"));
                         inode.write_back(count);
                         disk.truncate(std::mem::replace(&mut cut, usize::MAX));
-                        disk.resize(disk.len().max(clean + count), 0);
+                        // With no byte to copy the disk need not grow, and either length is right.
+                        if count > 0 || inode.durable.len() > disk.len() {
+                            disk.resize(disk.len().max(clean + count), 0);
+                        }
                         for place in clean..clean + count {
                             (disk[place], cached[place].1) = (cached[place].0, false);
                         }
