@@ -34,7 +34,7 @@ try {
   await ada.page.keyboard.up("KeyW");
   await bob.page.close();
 
-  const cy = await enter("Cy", "harbour");
+  const cy = await enter("Cy", "reef");
   await ada.page.click("#open-chat");
   await ada.page.click("#channel");
   await ada.page.fill("#say-text", "ahoy");
