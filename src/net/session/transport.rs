@@ -17,6 +17,8 @@ use crate::net::transport::{Moment, TransportIo};
 impl Turn<'_> {
     /// Reads once, unless the transport has input that must go first.
     pub fn read(&mut self, mut is_wanted: bool) {
+        // A resumable session that has begun to close still needs every byte, for the confirmations.
+        is_wanted = is_wanted || self.core.changes_output() && self.core.outlives(Moment::Never);
         if let Some(extras) = &mut self.core.extras {
             is_wanted |= extras.is_lingering;
             if mem::take(&mut extras.has_early_input) {
