@@ -164,13 +164,27 @@ fn life() -> io::Result<()> {
     Ok(())
 }
 
+fn simulation() -> Simulation {
+    let faults = [Fault::Reset, Fault::Partition, Fault::SlowLine, Fault::RefusedConnect];
+    Simulation::new().with(faults).time_limit(4 * FOR_EVER)
+}
+
 /// `STRANDLINE_LIVES` says how many.
 #[test]
 fn generated_lives_lose_and_double_nothing_unless_both_ends_are_told() {
     let lives = std::env::var("STRANDLINE_LIVES").map_or(size(60, 1000), |it| it.parse().unwrap());
-    let faults = [Fault::Reset, Fault::Partition, Fault::SlowLine, Fault::RefusedConnect];
-    let simulation = Simulation::new().with(faults).time_limit(4 * FOR_EVER);
-    simulation.seeds(0..lives as u64).check(life);
+    simulation().seeds(0..lives as u64).check(life);
+}
+
+#[test]
+fn a_session_outlasts_a_return_whose_welcome_is_lost() {
+    simulation().replay("s2-a1.2-a5.2-a8.1-p10.6").check(life);
+}
+
+#[test]
+fn a_close_in_the_middle_of_a_split_frame_still_waits_for_confirmation() {
+    let line = "s2-a1.2-a2.1-x6.1-w3.27-r3.9-p9.5-a5.1-x49.1-r22.111-r25.5-r42.16-p57.6-r70.6";
+    simulation().replay(line).check(life);
 }
 
 /// Echoes, and reports all that happens to it.
