@@ -203,12 +203,13 @@ fn racing_broadcasts_reach_all_members_in_one_order() {
 fn what_one_member_has_had_another_context_cannot_lack() {
     // The explorer does not see `has_entries`, so a search would take these threads for independent.
     Explorer::new().pct(0, 1000).check(|| {
-        let (_contexts, members) = members::<2>(2);
+        let (contexts, members) = members::<2>(2);
         let group = group_of(&members);
         let speaker = thread::spawn(move || group.broadcast(vec![1]));
         explore::step("look at the logs");
         let [first, second] = members.each_ref().map(Listener::caught_up);
         assert!(first.len() <= second.len(), "an answer to the broadcast could overtake it");
         speaker.join().unwrap();
+        contexts.iter().for_each(IoContext::run);
     });
 }
