@@ -61,6 +61,10 @@ extern crate self as strandline;
 
 mod unwind;
 
+mod vec_map;
+#[cfg(test)]
+mod vec_map_tests;
+
 #[doc(hidden)]
 pub mod sys;
 

@@ -60,7 +60,7 @@ pub(crate) struct Chooser {
 impl Chooser {
     pub fn following(plan: &[Detour]) -> Self {
         let mut plan = plan.to_vec();
-        plan.sort();
+        plan.sort_unstable();
         Self { plan, ..Self::default() }
     }
 

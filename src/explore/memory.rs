@@ -6,12 +6,12 @@
 //! Invariant (coherence): an operation never sees a store older than one that was made or read by
 //! an event that happens before it.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
 
 use super::seq_cst::{self, Operation};
 use super::trace::{Origin, Place, Value};
 use super::vector_clock::{Event, VectorClock};
+use crate::vec_map::VecMap;
 
 /// What an atomic operation does, which for a compare-and-swap depends on what it sees.
 #[derive(Clone, Copy)]
@@ -122,10 +122,10 @@ pub(super) enum Channel {
 #[derive(Default)]
 pub(super) struct Memory {
     threads: Vec<ThreadClocks>,
-    channels: BTreeMap<Channel, VectorClock>,
-    atomics: BTreeMap<usize, Vec<Store>>,
+    channels: VecMap<Channel, VectorClock>,
+    atomics: VecMap<usize, Vec<Store>>,
     /// The last write to each cell, and the reads since.
-    cells: BTreeMap<usize, Vec<CellAccess>>,
+    cells: VecMap<usize, Vec<CellAccess>>,
     /// For each `SeqCst` fence, what came before it or an earlier one. That is no happens-before:
     /// it keeps loads from being stale, but does not order the uses of a cell.
     fences: Vec<VectorClock>,
@@ -154,7 +154,7 @@ impl Memory {
 
     pub fn release(&mut self, thread: usize, channel: Channel) {
         self.threads[thread].now.tick(thread);
-        self.channels.entry(channel).or_default().join(&self.threads[thread].now);
+        self.channels.or_default(channel).join(&self.threads[thread].now);
     }
 
     pub fn acquire(&mut self, thread: usize, channel: Channel) {
@@ -194,16 +194,20 @@ impl Memory {
 
     /// Starts the history of `atomic` with the value that it really holds, unless it ends so.
     pub fn begin(&mut self, atomic: usize, newest: Value) {
-        let stores = self.atomics.entry(atomic).or_default();
+        let stores = self.atomics.or_default(atomic);
         if stores.last().is_none_or(|last| last.value != newest) {
             *stores = vec![Store { value: newest, ..Store::default() }];
         }
     }
 
+    fn stores(&self, atomic: usize) -> &[Store] {
+        self.atomics.get(&atomic).expect("its history has begun")
+    }
+
     /// Whether `atomic` has had a store that is not `SeqCst`. Only then can one `SeqCst` load take
     /// a stale value away from another.
     pub fn has_weak_store(&self, atomic: usize) -> bool {
-        self.atomics[&atomic].iter().any(|store| store.origin.is_some_and(|it| it.order != SeqCst))
+        self.stores(atomic).iter().any(|store| store.origin.is_some_and(|it| it.order != SeqCst))
     }
 
     /// The stores that an operation may read or write after, newest first.
@@ -213,7 +217,7 @@ impl Memory {
         atomic: usize,
         access: impl Fn(Value) -> Access,
     ) -> Vec<Visible> {
-        let (stores, now) = (&self.atomics[&atomic], &self.threads[thread].now);
+        let (stores, now) = (self.stores(atomic), &self.threads[thread].now);
         let (mut visible, mut hidden, mut hidden_from_seq_cst) = (Vec::new(), false, false);
         for (position, store) in stores.iter().enumerate().rev() {
             let (access, next) = (access(store.value), stores.get(position + 1));
@@ -283,7 +287,7 @@ impl Memory {
         self.log.push(self.operation(thread, atomic, position, access));
         self.is_reordered |= seen.reorders;
 
-        let (stores, clocks) = (self.atomics.entry(atomic).or_default(), &mut self.threads[thread]);
+        let (stores, clocks) = (self.atomics.or_default(atomic), &mut self.threads[thread]);
         let event = clocks.now.tick(thread);
         if !matches!(access, Access::Store(_)) {
             let read = &stores[position];
@@ -321,7 +325,7 @@ impl Memory {
         writes: bool,
         place: Place,
     ) -> Vec<CellAccess> {
-        let (clock, uses) = (&mut self.threads[thread].now, self.cells.entry(cell).or_default());
+        let (clock, uses) = (&mut self.threads[thread].now, self.cells.or_default(cell));
         let races = |earlier: &CellAccess| (writes || earlier.writes) && !clock.has(earlier.event);
         let races = uses.iter().copied().filter(races).collect();
         if writes {

@@ -5,10 +5,9 @@
 //!
 //! Invariant: numbers go by order of first use, so they are the same in every run of a schedule.
 
-use std::collections::BTreeMap;
-
 use super::stray;
 use super::trace::Place;
+use crate::vec_map::VecMap;
 
 struct Object {
     number: usize,
@@ -16,7 +15,7 @@ struct Object {
 }
 
 pub(super) struct Objects {
-    by_address: BTreeMap<usize, Object>,
+    by_address: VecMap<usize, Object>,
     count: usize,
     /// The run's number in this process.
     pub run: usize,
@@ -26,7 +25,7 @@ pub(super) struct Objects {
 
 impl Objects {
     pub fn new() -> Self {
-        Self { by_address: BTreeMap::new(), count: 0, run: stray::begin_run(), stray: None }
+        Self { by_address: VecMap::new(), count: 0, run: stray::begin_run(), stray: None }
     }
 
     pub fn number(&mut self, address: usize, place: Place) -> usize {
@@ -34,11 +33,11 @@ impl Objects {
             self.count += 1;
             Object { number: self.count, first_used: place }
         };
-        self.by_address.entry(address).or_insert_with(new).number
+        self.by_address.or_insert_with(address, new).number
     }
 
     pub fn knows(&self, address: usize) -> bool {
-        self.by_address.contains_key(&address)
+        self.by_address.get(&address).is_some()
     }
 
     /// Frees `address` for another object.
@@ -52,7 +51,7 @@ impl Objects {
 
     /// Where the run first used an object that a thread outside it seems to have used as well.
     pub fn stray(&self) -> Option<Place> {
-        let is_marked = |&(&address, _): &(&usize, _)| stray::is_marked_since(address, self.run);
+        let is_marked = |&&(address, _): &&(usize, _)| stray::is_marked_since(address, self.run);
         let marked = self.by_address.iter().filter(is_marked).map(|(_, object)| object);
         self.stray.or(marked.min_by_key(|object| object.number).map(|object| object.first_used))
     }

@@ -2,10 +2,10 @@
 //!
 //! Invariant: every text goes through [`escape`], so it stays text.
 
-use std::collections::BTreeMap;
 use std::fs;
 
 use super::table::{Row, Table};
+use crate::vec_map::VecMap;
 
 /// Each row has a radio button, so the arrow keys move the present. What is still to come is faint.
 const STYLE: &str = ":root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
@@ -16,10 +16,10 @@ const STYLE: &str = ":root { color-scheme: light dark; font: 16px/1.5 system-ui,
 
 /// The lines of code are read from the current folder, where they can be.
 pub(super) fn page(test: &str, message: &str, table: &Table, ending: &[String]) -> String {
-    let (mut sources, mut rows) = (BTreeMap::new(), String::new());
+    let (mut sources, mut rows) = (VecMap::new(), String::new());
     for (index, Row { thread, text, place, source }) in table.rows.iter().enumerate() {
         let code = source.and_then(|at| {
-            let file = sources.entry(at.file()).or_insert_with(|| fs::read_to_string(at.file()));
+            let file = sources.or_insert_with(at.file(), || fs::read_to_string(at.file()));
             Some(escape(file.as_ref().ok()?.lines().nth(at.line() as usize - 1)?.trim()))
         });
         let first = if index == 0 { " checked autofocus" } else { "" };

@@ -9,6 +9,7 @@ use super::schedule::THREADS;
 use super::thread_state::Wait;
 use super::trace::{FailureKind, Op};
 use super::world::{Phase, World};
+use crate::vec_map::VecMap;
 
 /// After this many steps in a row a thread gives way, so that a spin with no hint in it can end.
 const TIME_SLICE: usize = 200;
@@ -155,7 +156,7 @@ impl World {
         if carry_on {
             self.options.push(self.running);
         }
-        let mut yielded = Vec::new();
+        let (mut delayed, mut yielded) = (Vec::new(), VecMap::new());
         for &thread in &self.live {
             // Most threads of a server are asleep, which is quick to see.
             let sleeps =
@@ -163,24 +164,21 @@ impl World {
             if sleeps || carry_on && thread == self.running || !self.can_run(thread) {
                 continue;
             }
-            if self.threads[thread].gives_way() {
-                yielded.push(thread)
+            let state = &self.threads[thread];
+            if state.gives_way() {
+                yielded.insert((state.picked_at, thread), thread);
+            } else if state.is_delayed && self.director.is_some() {
+                delayed.push(thread);
             } else {
-                self.options.push(thread)
+                self.options.push(thread);
             }
         }
         // In a server, an effect passes through many threads. One preemption must be enough to keep a
         // thread waiting for all of that, so it comes last until nobody else can run.
-        if self.director.is_some() {
-            self.options[usize::from(carry_on)..]
-                .sort_by_key(|&thread| self.threads[thread].is_delayed);
-        }
+        self.options.append(&mut delayed);
         let ready = self.options.len();
-        if !yielded.is_empty() {
-            // Spinners come last and take turns, or two could starve the thread they wait for.
-            yielded.sort_by_key(|&thread| self.threads[thread].picked_at);
-            self.options.append(&mut yielded);
-        }
+        // Spinners come last and take turns, or two could starve the thread they wait for.
+        self.options.extend(yielded.values());
         ready
     }
 

@@ -6,9 +6,8 @@
 //!
 //! Invariant: to report too many races costs time only. To report too few would miss schedules.
 
-use std::collections::BTreeMap;
-
 use super::footprint::{Event, Mode, Object};
+use crate::vec_map::VecMap;
 
 #[derive(Clone, Copy)]
 pub(super) struct Race {
@@ -32,7 +31,7 @@ impl<'a> Races<'a> {
         let width = threads + 1;
         let clocks = vec![0; events.len() * width];
         let mut races = Self { events, width, clocks, found: Vec::new() };
-        let mut uses: BTreeMap<Object, Vec<(usize, Mode)>> = BTreeMap::new();
+        let mut uses: VecMap<Object, Vec<(usize, Mode)>> = VecMap::new();
         let (mut last_steps, mut last_barrier) = (vec![None; width], None);
         let mut links = Vec::new();
         for (later, event) in events.iter().enumerate() {
@@ -45,7 +44,7 @@ impl<'a> Races<'a> {
                 last_barrier = Some(later);
             }
             for (object, mode) in event.footprint.touches.into_iter().flatten() {
-                let uses = uses.entry(object).or_default();
+                let uses = uses.or_default(object);
                 races.compete_for_lock(uses, later, mode);
                 links_to(uses, mode, &mut links);
                 uses.push((later, mode));

@@ -3,7 +3,6 @@
 //! Invariant: the verdict is the one that running them one by one would give. Trouble that a run
 //! meets beside others is believed only if it comes back when that run is made alone.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -21,6 +20,7 @@ use super::strategy::Strategy;
 use super::trace::{FailureKind, short};
 use super::watchdog::{PATIENCE, Watchdog};
 use super::world::World;
+use crate::vec_map::VecMap;
 
 /// How many more times a schedule must show a stray thread before that is reported.
 const CONFIRMATIONS: usize = 2;
@@ -92,7 +92,7 @@ pub(super) struct Runner {
     /// The most decisions that a run has made.
     pub longest: usize,
     /// Whether the condition of each `sometimes` has held.
-    pub sometimes: BTreeMap<&'static str, bool>,
+    pub sometimes: VecMap<&'static str, bool>,
 }
 
 /// Lets the stand-ins and the panic hook find the explorer.
@@ -118,7 +118,7 @@ impl Runner {
             progress,
             steps: 0,
             longest: 0,
-            sometimes: BTreeMap::new(),
+            sometimes: VecMap::new(),
         }
     }
 
@@ -161,7 +161,7 @@ impl Runner {
         (self.steps, self.longest) =
             (self.steps + summary.steps, self.longest.max(summary.decisions));
         for (label, is_so) in summary.sometimes {
-            *self.sometimes.entry(label).or_default() |= is_so;
+            *self.sometimes.or_default(label) |= is_so;
         }
     }
 
@@ -244,7 +244,7 @@ impl Runner {
             }
             done
         });
-        done.sort_by_key(|(index, _)| *index);
+        done.sort_unstable_by_key(|(index, _)| *index);
         done.into_iter().map(|(_, passed)| passed).collect()
     }
 }
@@ -253,7 +253,7 @@ impl Runner {
 struct Summary {
     steps: usize,
     decisions: usize,
-    sometimes: BTreeMap<&'static str, bool>,
+    sometimes: VecMap<&'static str, bool>,
 }
 
 impl Summary {

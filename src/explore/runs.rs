@@ -218,7 +218,7 @@ impl Runner {
         if second.verdict.is_some() || steps(&first) != steps(&second) {
             return Err(unrepeatable());
         }
-        let Some((label, _)) = self.sometimes.iter().find(|(_, is_so)| !**is_so) else {
+        let Some((label, _)) = self.sometimes.iter().find(|(_, is_so)| !is_so) else {
             return Ok(());
         };
         let message = format!("never reached: sometimes({label:?}) was false in every schedule");

@@ -5,9 +5,10 @@
 //!
 //! Invariant: each schedule is offered once, and never before one with fewer preemptions.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use super::chooser::{Chooser, Detour};
+use crate::vec_map::VecMap;
 
 /// A schedule that has not been run yet.
 #[derive(Default)]
@@ -32,7 +33,7 @@ impl Branch {
 pub(super) struct Search {
     /// By number of preemptions. Each is first in, first out, so that a budget that runs out has
     /// been spread over the whole scenario and not spent on variations of its last few steps.
-    waiting: BTreeMap<usize, VecDeque<Branch>>,
+    waiting: VecMap<usize, VecDeque<Branch>>,
     bound: usize,
     /// The fewest preemptions of any schedule that was not even queued.
     skipped: Option<usize>,
@@ -40,14 +41,15 @@ pub(super) struct Search {
 
 impl Search {
     pub fn new(bound: usize) -> Self {
-        let waiting = BTreeMap::from([(0, VecDeque::from([Branch::default()]))]);
+        let mut waiting = VecMap::new();
+        waiting.insert(0, VecDeque::from([Branch::default()]));
         Self { waiting, bound, skipped: None }
     }
 
     /// Up to `most` of the schedules with the fewest preemptions.
     pub fn take(&mut self, most: usize) -> Vec<Branch> {
-        let queue = self.waiting.values_mut().find(|queue| !queue.is_empty());
-        queue.map_or(Vec::new(), |queue| queue.drain(..most.min(queue.len())).collect())
+        let queue = self.waiting.iter_mut().find(|(_, queue)| !queue.is_empty());
+        queue.map_or(Vec::new(), |(_, queue)| queue.drain(..most.min(queue.len())).collect())
     }
 
     /// Queues the children of `parent`, which `run` has just followed. At most `budget` more will run.
@@ -57,7 +59,7 @@ impl Search {
                 if parent.preemptions < self.bound { asked.options } else { asked.free };
             for answer in 1..affordable {
                 let preemptions = parent.preemptions + usize::from(answer >= asked.free);
-                let queue = self.waiting.entry(preemptions).or_default();
+                let queue = self.waiting.or_default(preemptions);
                 if queue.len() >= budget {
                     // Its turn would never come, so it is not worth the memory.
                     self.skipped = self.skipped.into_iter().chain([preemptions]).min();
@@ -84,6 +86,6 @@ impl Search {
     /// The fewest preemptions of any schedule within the bound that has not run.
     pub fn first_gap(&self) -> Option<usize> {
         let waiting = self.waiting.iter().filter(|(_, queue)| !queue.is_empty());
-        waiting.map(|(&preemptions, _)| preemptions).chain(self.skipped).min()
+        waiting.map(|&(preemptions, _)| preemptions).chain(self.skipped).min()
     }
 }

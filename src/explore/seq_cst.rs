@@ -6,9 +6,8 @@
 //!
 //! Invariant: the operations that are logged fit, so a cycle would have to pass through the new one.
 
-use std::collections::BTreeMap;
-
 use super::vector_clock::{Event, VectorClock};
+use crate::vec_map::VecMap;
 
 /// An atomic operation of any ordering, or a `SeqCst` fence.
 pub(super) struct Operation {
@@ -33,7 +32,8 @@ pub(super) fn fits(log: &[Operation], new: &Operation, position: usize) -> bool 
     // Gather all that the order would have to put after `new`, or after a fence that precedes it.
     let mut after: Vec<&Operation> = Vec::new();
     // For each atomic, the place beyond which its accesses come after one of those.
-    let mut beyond = BTreeMap::from([(atomic, 2 * position + 1)]);
+    let mut beyond = VecMap::new();
+    beyond.insert(atomic, 2 * position + 1);
     loop {
         let is_beyond = |it: &&Operation| {
             it.access.is_some_and(|(atomic, place)| beyond.get(&atomic).is_some_and(|&b| place > b))
@@ -57,10 +57,8 @@ pub(super) fn fits(log: &[Operation], new: &Operation, position: usize) -> bool 
                 if new.is_seq_cst && theirs == atomic && their_place < place {
                     return false;
                 }
-                beyond
-                    .entry(theirs)
-                    .and_modify(|b| *b = their_place.min(*b))
-                    .or_insert(their_place);
+                let least = beyond.or_insert_with(theirs, || their_place);
+                *least = their_place.min(*least);
             }
             if is_fence && new.clock.has(first.event)
                 || new.is_seq_cst && first.strongly_precedes(new)

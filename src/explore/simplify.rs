@@ -6,11 +6,12 @@
 //!
 //! Invariant: the result is a guess, which counts only if a run that follows it fails the same way.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::chooser::Topic;
 use super::trace::{Op, Step};
+use crate::vec_map::VecMap;
 
 /// What a run is to follow.
 pub(super) struct Guide {
@@ -39,35 +40,37 @@ impl Guide {
         let steps: Vec<&Step> = trace.iter().filter(|step| step.op != Op::Preempted).collect();
         // For each step, the last one of each thread that must precede it.
         let needs = Vec::from_iter((0..steps.len()).map(|later| {
-            let before = (0..later).filter(|&earlier| must_precede(steps[earlier], steps[later]));
-            Vec::from_iter(
-                BTreeMap::from_iter(before.map(|it| (steps[it].thread, it))).into_values(),
-            )
+            let mut last = VecMap::new();
+            for earlier in (0..later).filter(|&it| must_precede(steps[it], steps[later])) {
+                *last.or_default(steps[earlier].thread) = earlier;
+            }
+            last
         }));
         // Each thread's steps that are needed and have no turn yet.
-        let mut left: BTreeMap<usize, VecDeque<usize>> = BTreeMap::new();
+        let mut left: VecMap<usize, VecDeque<usize>> = VecMap::new();
         let mut is_left = vec![keeps_all; steps.len()];
         for step in (0..steps.len()).rev() {
             is_left[step] |= step + 1 == steps.len();
             if is_left[step] {
-                needs[step].iter().for_each(|&earlier| is_left[earlier] = true);
-                left.entry(steps[step].thread).or_default().push_front(step);
+                needs[step].values().for_each(|&earlier| is_left[earlier] = true);
+                left.or_default(steps[step].thread).push_front(step);
             }
         }
 
-        let (mut turns, mut done) = (VecDeque::new(), BTreeMap::new());
+        let (mut turns, mut done) = (VecDeque::new(), VecMap::new());
         loop {
-            let stretches = left.iter().map(|(&thread, own)| {
+            let stretches = left.iter().map(|&(thread, ref own)| {
                 let is_met = |&need: &usize| !is_left[need] || steps[need].thread == thread;
-                let length = own.iter().take_while(|&&step| needs[step].iter().all(is_met)).count();
+                let length =
+                    own.iter().take_while(|&&step| needs[step].values().all(is_met)).count();
                 (thread, length, own)
             });
             // A thread that can get to its end needs no preemption. Otherwise the oldest step goes.
             let best =
                 stretches.filter(|it| it.1 > 0).min_by_key(|it| (it.1 < it.2.len(), it.2[0]));
             let Some((thread, length, _)) = best else { break };
-            for step in left.entry(thread).or_default().drain(..length) {
-                let count = done.entry(thread).or_default();
+            for step in left.or_default(thread).drain(..length) {
+                let count: &mut usize = done.or_default(thread);
                 (is_left[step], *count) = (false, *count + usize::from(steps[step].op.is_own()));
                 turns.push_back(match steps[step].op {
                     Op::Clock(time) => Turn::Clock(time),

@@ -166,7 +166,7 @@ impl ThreadSteps for Model {
         let mut world = me.lock();
         match &world.director {
             Some(director) if world.phase == Phase::Running => director.sometimes(label, is_so),
-            _ => *world.sometimes.entry(label).or_default() |= is_so,
+            _ => *world.sometimes.or_default(label) |= is_so,
         }
     }
 

@@ -4,7 +4,6 @@
 //!
 //! Invariant: a thread can run only if the operation that it paused before can go ahead at once.
 
-use std::collections::BTreeMap;
 use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,6 +18,7 @@ use super::simplify::Answer;
 use super::strategy::Strategy;
 use super::thread_state::{Claim, ThreadState, Wait};
 use super::trace::{FailureKind, Op, Place, Step};
+use crate::vec_map::VecMap;
 
 /// How many steps the threads of a directed run get in which to end, once it is judged.
 const STEPS_TO_END: usize = 200_000;
@@ -96,7 +96,7 @@ pub(super) struct World {
     pub resume: Option<usize>,
     /// How often a thread has given way, or a deadline has passed early.
     pub retries: usize,
-    pub sometimes: BTreeMap<&'static str, bool>,
+    pub sometimes: VecMap<&'static str, bool>,
     /// Whether a thread has panicked while it was unwinding.
     pub may_abort: bool,
     /// A directed run keeps no trace, and ends with its main thread.
@@ -141,7 +141,7 @@ impl World {
             events: Vec::new(),
             resume: None,
             retries: 0,
-            sometimes: BTreeMap::new(),
+            sometimes: VecMap::new(),
             may_abort: false,
             director: None,
             memory: None,

@@ -43,7 +43,7 @@ impl Menu {
         let (before, after) = (some(0, MOST_ALONE, false), some(1, MOST_ALONE, false));
         let mut threads: Vec<_> = (0..threads).map(|_| some(1, calls, true)).collect();
         // Scenarios that differ only in which thread is which are then equal.
-        threads.sort();
+        threads.sort_unstable();
         Scenario { before, threads, after }
     }
 }

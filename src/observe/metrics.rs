@@ -3,11 +3,11 @@
 //! Invariant: a name and its labels stand for one series, of one kind. The lock guards only the
 //! names: whoever holds a series updates it without coming back here.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{Counter, Gauge, Histogram, prometheus};
 use crate::sync::{Arc, Mutex, Weak};
+use crate::vec_map::VecMap;
 
 impl Gauge {
     /// Makes the level `level`. It takes a lock, so in a hot path prefer [`add`](Self::add).
@@ -36,7 +36,7 @@ impl Gauge {
 /// ```
 #[derive(Clone, Default)]
 pub struct Metrics {
-    families: Arc<Mutex<BTreeMap<String, Family>>>,
+    families: Arc<Mutex<VecMap<String, Family>>>,
     collectors: Arc<Mutex<Vec<Weak<dyn Collector>>>>,
 }
 
@@ -51,7 +51,7 @@ struct Family {
     help: String,
     kind: &'static str,
     /// By their labels, as printed.
-    series: BTreeMap<String, Series>,
+    series: VecMap<String, Series>,
 }
 
 #[derive(Clone)]
@@ -138,13 +138,13 @@ impl Metrics {
         // A copy of the handles, so that the summing is done outside the lock.
         let families = self.families.lock().unwrap().clone();
         let mut text = String::new();
-        for (name, family) in &families {
-            text += &prometheus::header(name, &family.help, family.kind);
-            for (labels, series) in &family.series {
+        for (name, family) in families {
+            text += &prometheus::header(&name, &family.help, family.kind);
+            for (labels, series) in family.series {
                 text += &match series {
                     Series::Counter(counter) => format!("{name}{labels} {}\n", counter.get()),
                     Series::Gauge(gauge) => format!("{name}{labels} {}\n", gauge.get()),
-                    Series::Histogram(latency) => prometheus::histogram(name, &latency.snapshot()),
+                    Series::Histogram(latency) => prometheus::histogram(&name, &latency.snapshot()),
                 };
             }
         }
@@ -192,15 +192,16 @@ impl Metrics {
                 return Err(format!("it clashes with the {} {other:?}", family.kind));
             }
         }
-        let new_family = || Family { help: help.to_owned(), kind, series: BTreeMap::new() };
-        let family = families.entry(name.to_owned()).or_insert_with(new_family);
-        Ok(family.series.entry(labels).or_insert(new).clone())
+        let new_family = || Family { help: help.to_owned(), kind, series: VecMap::new() };
+        let family = families.or_insert_with(name.to_owned(), new_family);
+        Ok(family.series.or_insert_with(labels, || new).clone())
     }
 }
 
 impl fmt::Debug for Metrics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<String> = self.families.lock().unwrap().keys().cloned().collect();
+        let families = self.families.lock().unwrap();
+        let names: Vec<&String> = families.iter().map(|(name, _)| name).collect();
         f.debug_tuple("Metrics").field(&names).finish()
     }
 }

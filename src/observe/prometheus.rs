@@ -3,11 +3,11 @@
 //! Invariant: names are checked and all other text is escaped, so nothing that a caller passes can
 //! end a line or forge a sample.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::HistogramSnapshot;
+use crate::vec_map::VecMap;
 
 /// A histogram's printed buckets end just below these powers of two, in nanoseconds. Its own buckets
 /// end there too, so the counts are exact, and every scrape has the same bounds.
@@ -32,7 +32,7 @@ pub(super) fn is_part_of_histogram(name: &str, histogram: &str) -> bool {
 
 /// `{a="1",b="2"}`, sorted so that equal sets give equal text, or nothing if there are no labels.
 pub(super) fn labels(labels: &[(&str, &str)]) -> Result<String, String> {
-    let mut sorted = BTreeMap::new();
+    let mut sorted = VecMap::new();
     for &(label, value) in labels {
         if !is_name(label) || label.contains(':') || label.starts_with("__") {
             return Err(format!(
@@ -45,7 +45,7 @@ pub(super) fn labels(labels: &[(&str, &str)]) -> Result<String, String> {
             return Err(format!("the label {label:?} is given twice"));
         }
     }
-    let pairs: Vec<String> = sorted.into_values().collect();
+    let pairs: Vec<String> = sorted.values().cloned().collect();
     Ok(if pairs.is_empty() { String::new() } else { format!("{{{}}}", pairs.join(",")) })
 }
 

@@ -1,7 +1,6 @@
 //! Reading a snapshot's buckets as durations: its quantiles, and a line of text to carry it between
 //! processes (chapter 7).
 
-use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -10,6 +9,7 @@ use std::time::Duration;
 
 use super::HistogramSnapshot;
 use super::histogram::{bucket_of, range_of};
+use crate::vec_map::VecMap;
 
 const VERSION: &str = "histogram-v1";
 
@@ -39,7 +39,7 @@ impl HistogramSnapshot {
     /// The buckets that are not empty, shortest first: the durations that each covers, and how many
     /// fell in it.
     pub fn buckets(&self) -> impl Iterator<Item = (RangeInclusive<Duration>, u64)> {
-        self.counts.iter().map(|(&bucket, &count)| {
+        self.counts.iter().map(|&(bucket, count)| {
             let (lowest, highest) = range_of(bucket).into_inner();
             (Duration::from_nanos(lowest)..=Duration::from_nanos(highest), count)
         })
@@ -49,7 +49,7 @@ impl HistogramSnapshot {
 impl fmt::Display for HistogramSnapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{VERSION} sum={}", self.sum_nanos)?;
-        for (&bucket, count) in &self.counts {
+        for &(bucket, count) in self.counts.iter() {
             write!(f, " {}:{count}", range_of(bucket).start())?;
         }
         Ok(())
@@ -71,7 +71,7 @@ impl FromStr for HistogramSnapshot {
         let sum = word.strip_prefix("sum=").and_then(|digits| digits.parse().ok());
         let sum_nanos = sum.ok_or_else(|| error("sum=NANOSECONDS", word))?;
 
-        let mut snapshot = Self { counts: BTreeMap::new(), sum_nanos };
+        let mut snapshot = Self { counts: VecMap::new(), sum_nanos };
         for word in words {
             let (nanos, count) = pair(word).ok_or_else(|| error("NANOSECONDS:COUNT", word))?;
             snapshot.add_to_bucket(bucket_of(nanos), count);

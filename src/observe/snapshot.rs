@@ -2,8 +2,9 @@
 //!
 //! Invariant: the count is not stored but summed from the buckets, so the two always agree.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
+
+use crate::vec_map::VecMap;
 
 /// What a [`Histogram`](super::Histogram) held at one time. The default is empty.
 ///
@@ -28,7 +29,7 @@ use std::time::Duration;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HistogramSnapshot {
     /// By bucket number. Empty buckets are left out.
-    pub(super) counts: BTreeMap<usize, u64>,
+    pub(super) counts: VecMap<usize, u64>,
     pub(super) sum_nanos: u64,
 }
 
@@ -50,7 +51,7 @@ impl HistogramSnapshot {
 
     /// Adds `other`'s records, as if one histogram had seen them all.
     pub fn merge(&mut self, other: &Self) {
-        for (&bucket, &count) in &other.counts {
+        for &(bucket, count) in other.counts.iter() {
             self.add_to_bucket(bucket, count);
         }
         self.add_to_sum(other.sum_nanos);
@@ -59,7 +60,7 @@ impl HistogramSnapshot {
     /// Adds `count`, which may be 0, to the bucket with that number.
     pub(super) fn add_to_bucket(&mut self, bucket: usize, count: u64) {
         if count > 0 {
-            let total = self.counts.entry(bucket).or_default();
+            let total = self.counts.or_default(bucket);
             *total = total.saturating_add(count);
         }
     }

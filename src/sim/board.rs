@@ -5,13 +5,12 @@
 //!
 //! Invariant: the threads always run in their default order.
 
-use std::collections::BTreeMap;
-
 use super::Fault;
 use super::entry::{Entry, EntryKind, is_in_std};
 use super::plan::{Answers, Plan, THREAD, detours};
 use super::run::{Run, Runner};
 use crate::explore::level::{Actor, Board, Ending, Move, Position, Step};
+use crate::vec_map::VecMap;
 
 struct Builder<'a> {
     runner: &'a Runner,
@@ -26,7 +25,7 @@ pub(super) fn every_run(runner: &Runner, faults: &[Fault], depth: usize) -> Boar
     let calm = runner.run(Answers::following(&Plan::default(), faults));
     builder.board.actors = calm.hosts.clone();
     // Before the first chance of a fault there is nothing to decide.
-    let first = builder.children(&calm).into_keys().next().unwrap_or_default();
+    let first = builder.children(&calm).first().map_or(0, |(row, _)| *row);
     builder.add_position(&calm, first);
     builder.add_run(&calm, 0, first);
     builder.board
@@ -36,7 +35,7 @@ impl Builder<'_> {
     /// Adds what `run` does from row `row` of its log on, as moves from position `at`.
     fn add_run(&mut self, run: &Run, mut at: usize, mut row: usize) {
         let mut chances = self.children(run);
-        chances.entry(run.log.len()).or_default();
+        chances.or_default(run.log.len());
         for (next_row, children) in chances {
             if next_row > row {
                 let steps: Vec<Step> = run.log[row..next_row].iter().map(step).collect();
@@ -67,8 +66,8 @@ impl Builder<'_> {
     }
 
     /// The runs with one more fault than `run`, by the row at which they part from it.
-    fn children(&self, run: &Run) -> BTreeMap<usize, Vec<Run>> {
-        let mut children: BTreeMap<usize, Vec<Run>> = BTreeMap::new();
+    fn children(&self, run: &Run) -> VecMap<usize, Vec<Run>> {
+        let mut children: VecMap<usize, Vec<Run>> = VecMap::new();
         for question in &run.open_questions {
             if question.topic == THREAD || run.plan.0.len() >= self.depth {
                 continue;
@@ -79,7 +78,7 @@ impl Builder<'_> {
                 let rows = run.log.iter().zip(&child.log);
                 let shared = rows.take_while(|(ours, theirs)| step(ours) == step(theirs)).count();
                 // Two answers can come to the same, as half of three bytes and one of them do.
-                let siblings = children.entry(shared).or_default();
+                let siblings = children.or_default(shared);
                 let is_same = |it: &Run| it.log.iter().map(step).eq(child.log.iter().map(step));
                 if !siblings.iter().any(is_same) {
                     siblings.push(child);

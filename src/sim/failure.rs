@@ -147,8 +147,8 @@ fn rows_to_show(log: &[Entry]) -> Vec<usize> {
         let near = faults[next.saturating_sub(1)..].iter().take(2);
         near.map(|fault| fault.abs_diff(row)).fold((log.len() - row) / 2, usize::min)
     };
-    let mut rows: Vec<usize> = (0..log.len()).rev().collect();
-    rows.sort_by_key(distance);
+    let mut rows: Vec<usize> = (0..log.len()).collect();
+    rows.sort_unstable_by_key(|row| (distance(row), log.len() - row));
     rows.truncate(MAX_ROWS);
     rows.sort_unstable();
     rows

@@ -7,12 +7,12 @@
 //!
 //! Invariant: every decision goes through [`Answers::choose`], so its plan replays the run.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Fault;
 use crate::explore::Dice;
 use crate::explore::chooser::{Chooser, Decision, Detour, Topic};
+use crate::vec_map::VecMap;
 
 /// Questions are numbered by the engine's steps and the simulator's model, so a line of an older
 /// version would name other moments.
@@ -87,7 +87,7 @@ pub struct Answers {
     /// The kinds of fault that may strike.
     pub faults: Vec<Fault>,
     /// In a seeded run, the odds against an unusual answer, for each topic that may get one.
-    odds: BTreeMap<Topic, usize>,
+    odds: VecMap<Topic, usize>,
     dice: Dice,
     /// The most preemptions, and the most faults that a correct program could notice.
     limits: Option<(usize, usize)>,
@@ -102,10 +102,13 @@ impl Answers {
     /// every connection before a rare one had its chance.
     pub fn seeded(seed: u64, faults: &[Fault]) -> Self {
         let mut dice = Dice::new(seed, 0);
-        let mut odds = BTreeMap::from([(THREAD, 4 << (2 * dice.below(4)))]);
+        let mut odds = VecMap::new();
+        odds.insert(THREAD, 4 << (2 * dice.below(4)));
         for &fault in faults {
             let rarity = RARITIES[dice.below(RARITIES.len())];
-            odds.extend((rarity > 0).then_some((fault.topic(), rarity * fault.traits().2)));
+            if rarity > 0 {
+                odds.insert(fault.topic(), rarity * fault.traits().2);
+            }
         }
         Self { faults: faults.into(), odds, dice, ..Self::default() }
     }
@@ -120,7 +123,7 @@ impl Answers {
     ) -> Self {
         let mut answers = Self { limits: Some(limits), ..Self::seeded(number, faults) };
         if number % 2 == 1 {
-            for (&topic, odds) in &mut answers.odds {
+            for (&topic, odds) in answers.odds.iter_mut() {
                 let asked = plain.iter().filter(|question| question.topic == topic).count();
                 *odds = (asked >> answers.dice.below(3)).max(2);
             }

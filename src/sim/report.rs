@@ -1,6 +1,5 @@
 //! What a simulation has covered (chapter 20).
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use super::Fault;
 use super::entry::EntryKind;
 use super::run::Run;
 use crate::explore::Coverage;
+use crate::vec_map::VecMap;
 
 /// What the runs of a simulation add up to.
 ///
@@ -23,7 +23,7 @@ use crate::explore::Coverage;
 pub struct Report {
     runs: usize,
     time: Duration,
-    faults: BTreeMap<Fault, u64>,
+    faults: VecMap<Fault, u64>,
     digest: u64,
     search: Option<Extent>,
 }
@@ -45,7 +45,7 @@ impl Report {
     pub(super) fn add(&mut self, run: &Run) {
         for entry in &run.log {
             if let EntryKind::Fault(fault) = entry.kind {
-                *self.faults.entry(fault).or_default() += 1;
+                *self.faults.or_default(fault) += 1;
             }
         }
         self.runs += 1;

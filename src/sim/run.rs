@@ -5,7 +5,6 @@
 //!
 //! Invariant: the record is taken before the unwinding, so nothing that a destructor does is in it.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{mem, thread};
@@ -18,6 +17,7 @@ use super::kernel::system::System;
 use super::plan::{Answers, Plan};
 use crate::explore::chooser::Decision;
 use crate::explore::directed;
+use crate::vec_map::VecMap;
 
 /// The record of a run.
 #[derive(Clone, Default)]
@@ -37,7 +37,7 @@ pub(super) struct Run {
     /// A hash of the questions that it asked.
     pub history: u64,
     /// Whether each label of `sometimes` held.
-    pub marks: BTreeMap<&'static str, bool>,
+    pub marks: VecMap<&'static str, bool>,
 }
 
 /// A scenario and its limits.
@@ -58,7 +58,7 @@ impl Runner {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let workers = cores.min(all_answers.size_hint().0);
         let all_answers = Mutex::new(Some(all_answers.enumerate()));
-        let results = Mutex::new((0, BTreeMap::<usize, Run>::new(), observe, None));
+        let results = Mutex::new((0, VecMap::<usize, Run>::new(), observe, None));
         let work = || {
             let next = || all_answers.lock().unwrap().as_mut()?.next();
             while let Some((number, answers)) = next() {

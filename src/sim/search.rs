@@ -10,7 +10,6 @@
 //!
 //! Invariant: each plan is offered once, and never before one with fewer answers.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Fault;
@@ -18,6 +17,7 @@ use super::plan::{Answers, Plan, SCENARIO, THREAD, detours, is_harmful, is_wide}
 use super::run::{Run, Runner};
 use super::shrink::shrink;
 use crate::explore::chooser::{Detour, Topic};
+use crate::vec_map::VecMap;
 
 /// The most runs that each stage of shrinking takes. It is fewer where they are as long as `run`.
 fn shrink_runs(run: &Run) -> usize {
@@ -106,7 +106,7 @@ impl Search {
 struct Children {
     count: usize,
     /// For each topic, how many there are and the best of them by rank.
-    topics: BTreeMap<Topic, (u64, BTreeMap<u64, Child>)>,
+    topics: VecMap<Topic, (u64, VecMap<u64, Child>)>,
 }
 
 struct Child {
@@ -117,10 +117,10 @@ struct Child {
 
 impl Children {
     fn add(&mut self, parent: &Arc<Plan>, answer: Detour, most: usize) {
-        let (count, best) = self.topics.entry(answer.topic).or_default();
+        let (count, best) = self.topics.or_default(answer.topic);
         // Steps of the golden ratio: however many of the lowest ranks we take, they lie evenly.
         let rank = count.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        if best.len() < most || best.last_key_value().is_some_and(|(&worst, _)| rank < worst) {
+        if best.len() < most || best.last().is_some_and(|&(worst, _)| rank < worst) {
             best.insert(rank, Child { number: self.count, parent: Arc::clone(parent), answer });
         }
         if best.len() > most {
@@ -134,15 +134,13 @@ impl Children {
         let mut turns = Vec::new();
         for (topic, (_, best)) in self.topics {
             let stride = if is_harmful(topic) || topic == SCENARIO { 1 } else { 4 };
-            turns.extend((0_usize..).step_by(stride).zip(best.into_values()));
+            turns.extend((0_usize..).step_by(stride).zip(best.into_iter().map(|(_, child)| child)));
         }
-        turns.sort_by_key(|&(turn, _)| turn);
+        turns.sort_unstable_by_key(|(turn, child)| (*turn, child.answer.topic));
         turns.truncate(most);
-        turns.sort_by_key(|(_, child)| child.number);
-        let plan = |(_, child): (_, Child)| Plan([&child.parent.0[..], &[child.answer]].concat());
-        let mut plans: Vec<Plan> = turns.into_iter().map(plan).collect();
-        plans.sort_by_key(|plan| plan.count(THREAD));
-        plans
+        let plan = |child: &Child| Plan([&child.parent.0[..], &[child.answer]].concat());
+        turns.sort_by_cached_key(|(_, child)| (plan(child).count(THREAD), child.number));
+        turns.iter().map(|(_, child)| plan(child)).collect()
     }
 }
 

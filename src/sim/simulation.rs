@@ -2,7 +2,6 @@
 //!
 //! Invariant: budgets count runs, steps and virtual time, so every machine reaches the same verdict.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,6 +16,7 @@ use super::run::{Run, Runner};
 use super::search::{Search, simplify};
 use super::{Fault, Report, board};
 use crate::explore::level::Board;
+use crate::vec_map::VecMap;
 
 const PAGE_VARIABLE: &str = "STRANDLINE_SIM_HTML";
 
@@ -98,10 +98,9 @@ impl Simulation {
 
     /// Injects these kinds of fault too.
     pub fn with(mut self, faults: impl AsRef<[Fault]>) -> Self {
-        self = self.without(&faults);
-        self.faults.extend(faults.as_ref());
         // A seed must mean the same whatever the order in which they were named.
-        self.faults.sort();
+        let is_on = |fault: &Fault| self.faults.contains(fault) || faults.as_ref().contains(fault);
+        self.faults = Fault::ALL.iter().copied().filter(is_on).collect();
         self
     }
 
@@ -231,7 +230,7 @@ impl Simulation {
                 return Ok(Some((run, Origin::Search)));
             }
         }
-        let mut tally = Tally { report, last: Run::default(), marks: BTreeMap::new() };
+        let mut tally = Tally { report, last: Run::default(), marks: VecMap::new() };
         let failed = match &self.mode {
             Mode::Search => self.search(runner, &mut tally),
             Mode::Seeds(seeds) => {
@@ -301,7 +300,7 @@ impl Simulation {
 
     /// Says why the runs that passed prove nothing, if that is so.
     fn check_the_pass(&self, runner: &Runner, tally: &Tally<'_>) -> Option<String> {
-        if let Some((label, _)) = tally.marks.iter().find(|(_, is_so)| !**is_so) {
+        if let Some((label, _)) = tally.marks.iter().find(|(_, is_so)| !is_so) {
             return Some(format!("never reached: sometimes({label:?}) was false in every run"));
         }
         let repeat = || runner.run(Answers::following(&tally.last.plan, &self.faults));
@@ -337,14 +336,14 @@ impl Simulation {
 struct Tally<'a> {
     report: &'a mut Report,
     last: Run,
-    marks: BTreeMap<&'static str, bool>,
+    marks: VecMap<&'static str, bool>,
 }
 
 impl Tally<'_> {
     fn add(&mut self, run: Run) {
         self.report.add(&run);
-        for (&label, is_so) in &run.marks {
-            *self.marks.entry(label).or_default() |= is_so;
+        for (label, is_so) in run.marks.iter() {
+            *self.marks.or_default(label) |= is_so;
         }
         self.last = run;
     }

@@ -3,8 +3,6 @@
 //! Invariant: two moments have the same identity if each thread has done the same things, and each
 //! lock, atomic and condition variable was used in the same order.
 
-use std::collections::BTreeMap;
-
 use super::board::{Actor, Ending, Position, Step};
 use crate::explore::chooser::Chooser;
 use crate::explore::failure::Names;
@@ -13,6 +11,7 @@ use crate::explore::strategy::Strategy;
 use crate::explore::thread_state::Wait;
 use crate::explore::trace::{self, Op};
 use crate::explore::world::{Recording, Stop, World};
+use crate::vec_map::VecMap;
 
 /// One run. The main thread is left out.
 pub struct Played {
@@ -72,14 +71,14 @@ impl<'a> Recorded<'a> {
 
     /// Equal for two stops from which the same things can happen.
     fn identity(&mut self, index: usize) -> String {
-        let mut histories: BTreeMap<Owner, Vec<String>> = BTreeMap::new();
+        let mut histories: VecMap<Owner, Vec<String>> = VecMap::new();
         for step in self.trace(0, self.stops[index].steps) {
             // Those with no object could touch anything, so they keep their order among themselves.
             let anything = (step.op != Op::End && step.op.objects()[0].is_none()).then_some(0);
             let objects = step.op.objects().into_iter().flatten().chain(anything);
             let event = format!("{} {}", step.thread, self.names.op(step.op));
             for owner in objects.map(Owner::Object).chain([Owner::Thread(step.thread)]) {
-                histories.entry(owner).or_default().push(event.clone());
+                histories.or_default(owner).push(event.clone());
             }
         }
         format!("{histories:?} {:?}", self.stops[index].values)
@@ -133,7 +132,7 @@ impl<'a> Recorded<'a> {
         if !watched.is_empty() {
             return watched;
         }
-        let mut atomics = BTreeMap::new();
+        let mut atomics = VecMap::new();
         for step in self.trace(0, stop.steps) {
             if let Op::Atomic { atomic, after, stale, .. } = step.op {
                 let newest = self.names.value(stale.map_or(after, |stale| stale.value));

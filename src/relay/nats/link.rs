@@ -105,12 +105,13 @@ impl Link {
         if text.to_lowercase().contains("permissions violation") {
             self.shared.denied.increment();
             let mut denials = self.shared.denials.lock().unwrap();
+            if denials.contains(&text) {
+                return;
+            }
             if denials.len() == MOST_DENIALS {
                 denials.clear();
             }
-            if !denials.insert(text.clone()) {
-                return;
-            }
+            denials.push(text.clone());
         }
         self.shared.logger.error(format_args!("NATS: {text}"));
     }

@@ -15,6 +15,7 @@ use crate::net::{NetworkService, SessionOptions};
 use crate::observe::{Counter, Gauge, Metrics};
 use crate::queue::{Channel, QueueOptions, Receiver, Sender};
 use crate::sync::{Arc, Instant, thread};
+use crate::vec_map::VecMap;
 
 /// How long a server has to accept a connection, and then to finish the handshake.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -154,9 +155,11 @@ impl Reconnector {
                 }
             }
         }
-        let is_latest = |server: &Server| self.latest.as_ref() == Some(server);
-        servers.sort_by_cached_key(|server| (is_latest(server), self.shared.random()));
-        servers
+        let mut shuffled = VecMap::new();
+        for server in servers {
+            shuffled.insert((self.latest.as_ref() == Some(&server), self.shared.random()), server);
+        }
+        shuffled.values().cloned().collect()
     }
 
     fn try_one(&self, server: &Server) -> io::Result<Receiver<LinkEvent>> {

@@ -1,6 +1,6 @@
 //! What a client's handles share with its link (chapter 24).
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::outbox::Outbox;
 use crate::PanicHook;
@@ -17,7 +17,7 @@ pub(crate) struct Shared {
     /// The addresses that the cluster last announced.
     pub(super) announced: Mutex<Vec<String>>,
     /// What the broker has lately forbidden, in its own words.
-    pub denials: Mutex<BTreeSet<String>>,
+    pub denials: Mutex<Vec<String>>,
     pub(super) denied: Counter,
     pub(super) dice: Mutex<Dice>,
     pub(super) panics: PanicHook,

@@ -38,7 +38,7 @@ impl Kernel {
         for way in
             [outward.then_some((host, other)), inward.then_some((other, host))].iter().flatten()
         {
-            let link = self.links.entry(*way).or_default();
+            let link = self.links.or_default(*way);
             match lasting {
                 Some(time) => link.cut_by_fault_until = directed::now() + time,
                 None => link.is_cut = true,
@@ -66,7 +66,7 @@ impl Kernel {
 
     pub fn heal(&mut self, other: usize) {
         for way in [(self.host, other), (other, self.host)] {
-            let link = self.links.entry(way).or_default();
+            let link = self.links.or_default(way);
             (link.is_cut, link.cut_by_fault_until) = (false, Duration::ZERO);
         }
         self.announce_link(other);
@@ -83,7 +83,7 @@ impl Kernel {
         let text = format!("{rate} bytes a second to and from {}", self.hosts[other].name);
         self.log_fault(Fault::SlowLine, text);
         for way in [(self.host, other), (other, self.host)] {
-            self.links.entry(way).or_default().rate = Some(rate);
+            self.links.or_default(way).rate = Some(rate);
         }
     }
 

@@ -33,7 +33,7 @@ mod power_cut;
 
 mod fs;
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -42,6 +42,7 @@ use super::Fault;
 use super::entry::{Entry, EntryKind, Place, mix};
 use super::plan::Answers;
 use crate::explore::directed;
+use crate::vec_map::VecMap;
 use state::{HostState, Link, PollerState, Process, Program, SocketState};
 
 /// How long a pause or a partition lasts: a hiccup, or longer than one timeout or another.
@@ -64,11 +65,11 @@ pub struct Kernel {
     sockets: Vec<SocketState>,
     pollers: Vec<PollerState>,
     /// By the hosts at their start and their end.
-    links: BTreeMap<(usize, usize), Link>,
+    links: VecMap<(usize, usize), Link>,
     /// Hosts that are due to be started. That takes a thread, so it is left to the first one.
     pub to_start: Vec<usize>,
     /// What each blocked thread waits for.
-    pub waits: BTreeMap<usize, Entry>,
+    pub waits: VecMap<usize, Entry>,
     pub log: Vec<Entry>,
     /// A hash of the log without its notes, and of every byte that was sent or written.
     pub digest: u64,
@@ -78,10 +79,10 @@ pub struct Kernel {
     /// the log is a new chance to crash.
     pub preemptions: Vec<(usize, Entry)>,
     /// Whether each label of `sometimes` has held.
-    pub marks: BTreeMap<&'static str, bool>,
+    pub marks: VecMap<&'static str, bool>,
     numbers_given: u64,
     /// Those that are due at the same time keep their order.
-    timers: BTreeMap<Duration, Vec<Timer>>,
+    timers: VecMap<Reverse<Duration>, Vec<Timer>>,
     answers: Arc<Mutex<Answers>>,
 
     // Who the kernel is at work for.
@@ -108,7 +109,9 @@ impl Kernel {
 
     /// Has the first thread run `timer` after `delay`.
     fn after(&mut self, delay: Duration, timer: impl FnOnce(&mut Self) + Send + 'static) {
-        self.timers.entry(directed::now().saturating_add(delay)).or_default().push(Box::new(timer));
+        self.timers
+            .or_default(Reverse(directed::now().saturating_add(delay)))
+            .push(Box::new(timer));
         self.wake_first_thread();
     }
 
@@ -119,10 +122,14 @@ impl Kernel {
     /// Runs the timers that are due, and says when the next one is.
     pub fn fire_timers(&mut self) -> Option<Duration> {
         self.place = None;
-        while let Some(due) = self.timers.first_entry().filter(|t| *t.key() <= directed::now()) {
-            due.remove().into_iter().for_each(|timer| timer(self));
+        while let Some((Reverse(at), due)) = self.timers.pop_last() {
+            if at > directed::now() {
+                self.timers.insert(Reverse(at), due);
+                return Some(at);
+            }
+            due.into_iter().for_each(|timer| timer(self));
         }
-        self.timers.keys().next().copied()
+        None
     }
 
     /// 0 if `fault` does not strike here, and otherwise one of the other `options`.

@@ -131,7 +131,7 @@ impl Kernel {
             self.hosts[host].paused_until = Duration::ZERO;
             self.apply_pause(host);
         }
-        self.links.clear();
+        self.links = Default::default();
         self.sockets.iter_mut().for_each(|socket| socket.slowed.1 = Duration::ZERO);
         self.deliver_all();
     }

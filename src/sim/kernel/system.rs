@@ -84,7 +84,7 @@ impl directed::Director for System {
     }
 
     fn sometimes(&self, label: &'static str, is_so: bool) {
-        *self.kernel().marks.entry(label).or_default() |= is_so;
+        *self.kernel().marks.or_default(label) |= is_so;
     }
 }
 
