@@ -47,18 +47,17 @@ impl Watchdog {
         work: impl FnOnce(Arc<Self>) -> R + Send + 'static,
         give_up: impl FnOnce(&World) -> R,
     ) -> R {
-        let (watchdog, (done, result)) = (Arc::new(Self::default()), mpsc::sync_channel(1));
+        let (watchdog, (done, end)) = (Arc::new(Self::default()), mpsc::sync_channel::<()>(0));
         let theirs = Arc::clone(&watchdog);
         let worker = thread::Builder::new().name("explorer".into());
-        let worker = worker.spawn(move || drop(done.send(work(theirs))));
+        // Its end drops `done`, also in a panic.
+        let worker = worker.spawn(move || {
+            let _done = done;
+            work(theirs)
+        });
         let worker = worker.expect("the explorer cannot start a thread");
         let tick = TICK.min(patience / 4);
-        loop {
-            match result.recv_timeout(tick) {
-                Ok(result) => return result,
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(_) => panic::resume_unwind(worker.join().expect_err("it sent no result")),
-            }
+        while end.recv_timeout(tick) == Err(RecvTimeoutError::Timeout) {
             for watched in watchdog.watched.lock().unwrap().iter_mut() {
                 let Some(scheduler) = watched.scheduler.upgrade() else { continue };
                 if let Some(world) = &mut scheduler.lock().0.world
@@ -69,6 +68,7 @@ impl Watchdog {
                 }
             }
         }
+        worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 
     pub fn watch(&self, scheduler: &Arc<Scheduler>) {

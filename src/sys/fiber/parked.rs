@@ -12,6 +12,8 @@ pub(super) struct Context {
     has_turn: AtomicBool,
     thread: OnceLock<Thread>,
     handle: Mutex<Option<JoinHandle<()>>>,
+    /// The thread that has given it the turn, if that has nothing left to do but end.
+    reaper: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl Context {
@@ -31,11 +33,14 @@ impl Context {
             me.await_turn();
             body(Arc::clone(&me));
             // Only a join can tell when the thread-locals are gone, so another thread waits for it.
-            let handle = me.handle.lock().unwrap().take().expect("it is set before any turn");
-            thread::spawn(move || {
+            let mut slot = me.handle.lock().unwrap();
+            let (handle, me) = (slot.take().expect("it is set before any turn"), Arc::clone(&me));
+            *slot = Some(thread::spawn(move || {
                 let _ = handle.join();
-                successor().give_turn();
-            });
+                let next = successor();
+                *next.reaper.lock().unwrap() = me.handle.lock().unwrap().take();
+                next.give_turn();
+            }));
         })?;
         let thread = context.thread.get_or_init(|| handle.thread().clone()).clone();
         *context.handle.lock().unwrap() = Some(handle);
@@ -56,5 +61,7 @@ impl Context {
         while !self.has_turn.swap(false, Acquire) {
             thread::park();
         }
+        // So no thread outlives a run that has ended.
+        let _ = self.reaper.lock().unwrap().take().map(JoinHandle::join);
     }
 }
