@@ -25,6 +25,7 @@ pub(super) struct Supervisor {
     changed: Condvar,
     /// The status has left `Running`, for handlers that ask at every frame. It guards no data.
     asked: AtomicBool,
+    thread: Mutex<Option<thread::JoinHandle<()>>>,
 }
 
 enum Status {
@@ -41,9 +42,12 @@ impl Supervisor {
     pub fn start(shared: Arc<ServiceShared>) -> io::Result<Arc<Self>> {
         let status = Mutex::new(Status::Running(Resources::default()));
         let (changed, asked) = (Condvar::new(), AtomicBool::new(false));
-        let supervisor = Arc::new(Self { shared, status, changed, asked });
+        let supervisor =
+            Arc::new(Self { shared, status, changed, asked, thread: Mutex::new(None) });
         let (workers, own) = (WorkerPool::spawn(&supervisor.shared)?, supervisor.clone());
-        thread::Builder::new().name("heartbeat".into()).spawn(move || own.run(workers))?;
+        let thread =
+            thread::Builder::new().name("heartbeat".into()).spawn(move || own.run(workers))?;
+        *supervisor.thread.lock().unwrap() = Some(thread);
         Ok(supervisor)
     }
 
@@ -82,11 +86,19 @@ impl Supervisor {
         let status = self.changed.wait_while(status, is_running).unwrap();
         let limit = self.shared.limits.drain_timeout.saturating_add(OVERTIME);
         let is_live = |status: &mut Status| !matches!(status, Status::Stopped(_));
-        match &*self.changed.wait_timeout_while(status, limit, is_live).unwrap().0 {
-            Status::Stopped(None) => Ok(()),
-            Status::Stopped(Some((kind, message))) => Err(io::Error::new(*kind, message.clone())),
-            _ => Err(io::Error::new(io::ErrorKind::TimedOut, "a flush is holding up the stop")),
-        }
+        let failure = match &*self.changed.wait_timeout_while(status, limit, is_live).unwrap().0 {
+            Status::Stopped(failure) => failure.clone(),
+            _ => {
+                return Err(io::Error::new(
+                    io::ErrorKind::TimedOut,
+                    "a flush is holding up the stop",
+                ));
+            }
+        };
+        // A service that has stopped leaves no thread behind.
+        let thread = self.thread.lock().unwrap().take();
+        let _ = thread.map(thread::JoinHandle::join);
+        failure.map_or(Ok(()), |(kind, message)| Err(io::Error::new(kind, message)))
     }
 
     fn run(&self, workers: WorkerPool) {
