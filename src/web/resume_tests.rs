@@ -187,6 +187,11 @@ fn a_close_in_the_middle_of_a_split_frame_still_waits_for_confirmation() {
     simulation().replay(line).check(life);
 }
 
+#[test]
+fn an_idle_session_pays_152_bytes_at_most_for_its_link() {
+    assert!(size_of::<super::resume::link::Link>() <= 152);
+}
+
 /// Echoes, and reports all that happens to it.
 struct Reporter(Sender<String>);
 

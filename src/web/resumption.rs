@@ -106,7 +106,7 @@ impl WebSocketTransport {
         let Some(link) = &mut self.link else { return io.write(bytes) };
         link.send(bytes, self.options.is_newest_only, io.output());
         let is_waiting = !link.ledger.unconfirmed().is_empty() || link.place.is_some();
-        if is_waiting && !link.is_away() && !std::mem::replace(&mut link.will_ask, true) {
+        if is_waiting && !link.is_away() && !std::mem::replace(&mut link.ledger.will_ask, true) {
             run_after(&link.session, ASK_AFTER, ask);
         }
     }
@@ -176,7 +176,7 @@ fn resume(session: &mut Session, mut line: Line, token: Token, count: u64) {
 /// Asks the peer to confirm what it has not. The ledger turns a ping into that question.
 fn ask(session: &mut Session) {
     let Some(link) = link_of(session) else { return };
-    link.will_ask = false;
+    link.ledger.will_ask = false;
     if !link.ledger.unconfirmed().is_empty() || link.place.is_some() {
         session.ping();
     }

@@ -22,6 +22,8 @@ pub struct Ledger {
     next: Next,
     /// How many of our messages the peer has confirmed.
     confirmed: u64,
+    /// A timer is on its way to ask the peer for more.
+    pub will_ask: bool,
     /// The frames from `start` to `end` are those that it has not. A frame's beginning may follow.
     kept: Vec<u8>,
     start: usize,

@@ -19,22 +19,22 @@ use crate::web::role::Role;
 /// A server's resumable sessions.
 pub type Tokens = Mutex<BTreeMap<Token, SessionHandle>>;
 
+/// Every idle session pays for these fields, so what it does not need is boxed.
 pub struct Link {
     pub session: SessionHandle,
     /// There on a server.
     tokens: Option<Arc<Tokens>>,
     pub token: Token,
-    previous: Option<Token>,
+    previous: Option<Box<Token>>,
     /// In milliseconds.
     pub grace: u32,
     pub ledger: Ledger,
     /// The start of a message. It may never be finished, so the session is not given it yet.
     pub records: Vec<u8>,
     /// Ends the session. It runs while the peer is away.
-    deadline: Option<Timer>,
+    deadline: Option<Box<Timer>>,
     /// Keeps a closing session's last words back until the peer has confirmed all the others.
     pub place: Option<Box<Reply>>,
-    pub will_ask: bool,
     /// The connection is new, and the peer has yet to be told our count.
     owes_greeting: bool,
     /// The end of this connection is the end of the session.
@@ -52,7 +52,7 @@ impl Link {
         token: Token,
         grace: Duration,
     ) -> Box<Self> {
-        let (previous, ledger, records, deadline, place, will_ask, is_final) = Default::default();
+        let (previous, ledger, records, deadline, place, is_final) = Default::default();
         let mut link = Box::new(Self {
             session,
             tokens,
@@ -63,7 +63,6 @@ impl Link {
             records,
             deadline,
             place,
-            will_ask,
             owes_greeting: true,
             is_final,
             has_sent_close: false,
@@ -85,13 +84,13 @@ impl Link {
     pub fn leave(&mut self) {
         let (session, grace) = (self.session.clone(), Duration::from_millis(self.grace.into()));
         let lose = move || session.cut_off(CloseReason::Lost);
-        self.deadline = Some(self.session.context().post_after(grace, lose));
+        self.deadline = Some(Box::new(self.session.context().post_after(grace, lose)));
         self.session.tell_presence(true);
     }
 
     /// Whether a new connection that has brought `token` may take the place of the present one.
     pub fn admits(&self, token: Token) -> bool {
-        let is_known = token == self.token || Some(token) == self.previous;
+        let is_known = token == self.token || Some(&token) == self.previous.as_deref();
         !self.is_final && (is_known || self.role() == Role::Client)
     }
 
@@ -114,7 +113,7 @@ impl Link {
             None => self.token = brought,
             Some(tokens) if brought == self.token => {
                 self.retire_previous();
-                (self.previous, self.token) = (Some(brought), Token::new());
+                (self.previous, self.token) = (Some(Box::new(brought)), Token::new());
                 tokens.lock().unwrap().insert(self.token, self.session.clone());
             }
             Some(_) => {}
@@ -123,7 +122,7 @@ impl Link {
 
     fn retire_previous(&mut self) {
         if let (Some(tokens), Some(previous)) = (&self.tokens, self.previous.take()) {
-            tokens.lock().unwrap().remove(&previous);
+            tokens.lock().unwrap().remove(&*previous);
         }
     }
 
