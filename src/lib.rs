@@ -34,7 +34,7 @@
 //! | [`net`] | codecs, sessions, rooms, the service | 14 to 17 |
 //! | [`relay`] | a NATS client, rooms across servers, the PROXY protocol | 24 |
 //! | [`sim`] | a simulated network, disk and clock, with faults and crashes | 20 |
-//! | [`web`] | WebSocket, for browsers and other clients | 21 |
+//! | [`web`] | WebSockets that survive a drop, and HTTP routes | 21, 22 |
 //! | [`task`] | `async` tasks, timers and connections | 23 |
 //!
 //! What these modules export keeps working in later releases. What is hidden from this

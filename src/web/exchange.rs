@@ -118,13 +118,13 @@ impl Exchange {
     }
 
     /// The connection is closing. A browser opens spare ones, on which it has asked nothing.
-    pub fn close(&self, io: &mut TransportIo) {
-        match self.stage {
-            Stage::Waiting(..) => end_with(Response::text(503, "The server is stopping."), io),
-            _ if self.reader.has_begun() => {
-                end_with(Response::text(408, "The request was not finished."), io);
-            }
-            _ => {}
+    pub fn close(&self, reason: CloseReason, io: &mut TransportIo) {
+        let (is_waiting, has_begun) =
+            (matches!(self.stage, Stage::Waiting(..)), self.reader.has_begun());
+        if is_waiting || has_begun && reason == CloseReason::Stopped {
+            end_with(Response::text(503, "The server is stopping."), io);
+        } else if has_begun {
+            end_with(Response::text(408, "The request was not finished."), io);
         }
     }
 

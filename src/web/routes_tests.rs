@@ -185,9 +185,11 @@ fn a_stop_answers_the_request_that_is_under_way_and_does_not_wait_for_idle_conne
         let (service, address) = serve(builder);
         let mut busy = Browser::send(address, request("POST /slow?s=3", "", "late"));
         let mut idle = Browser::send(address, request("GET /", "", ""));
+        let mut unfinished = Browser::send(address, "POST /echo HTTP/1.1\r\n");
         idle.response();
         thread::sleep(Duration::from_secs(1));
         service.stop_handle().stop();
+        assert!(unfinished.response().0 == 503 && unfinished.has_ended());
         assert!(idle.has_ended() && sim::now() < Duration::from_secs(2));
         assert!(busy.response() == (200, b"late".to_vec()) && busy.has_ended());
     });

@@ -162,7 +162,7 @@ impl Transport for WebSocketTransport {
     fn close(&mut self, reason: CloseReason, io: &mut TransportIo) {
         self.link.iter_mut().for_each(|link| (link.is_final, link.has_sent_close) = (true, true));
         match self.handshake.as_deref() {
-            Some(Handshake::Serving(exchange)) => exchange.close(io),
+            Some(Handshake::Serving(exchange)) => exchange.close(reason, io),
             Some(Handshake::AwaitingAnswer { .. }) => {}
             // The server may have resumed the session already, and a close frame would end it.
             Some(Handshake::Greeting { ticket: Some(_), .. }) if self.peer_close().is_none() => {}

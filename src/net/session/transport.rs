@@ -10,6 +10,7 @@ use super::core::Core;
 use super::handle::{Hold, SessionHandle};
 use super::shared::{EndpointShared, Turn};
 use crate::io::IoContext;
+use crate::net::close_reason::CloseReason;
 use crate::net::machine::{Event, Load};
 use crate::net::outgoing::Output;
 use crate::net::transport::{Moment, TransportIo};
@@ -92,7 +93,11 @@ impl Turn<'_> {
     /// Has the transport write its last bytes.
     #[cold]
     pub fn close_transport(&mut self) {
-        let (reason, wire) = (self.core.machine.reason(), &mut self.unwritten.wire);
+        let reason = match self.core.machine.reason() {
+            CloseReason::NoHandshake if self.service.is_stopping() => CloseReason::Stopped,
+            reason => reason,
+        };
+        let wire = &mut self.unwritten.wire;
         self.core.call_transport(&self.service.panics, |transport| {
             transport.close(reason, &mut TransportIo::new(&mut Vec::new(), wire));
         });
