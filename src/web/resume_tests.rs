@@ -300,6 +300,19 @@ fn the_wire_format_is_as_documented_and_a_token_changes_at_each_resumption() {
 }
 
 #[test]
+fn a_return_ends_the_grace_period() {
+    simulated(|builder| {
+        let site = Site::start(builder);
+        let (_, token) = site.welcomed(&format!("start {FIRST}"), 0);
+        site.reports(&["open Some(\"chat\")", "away"]);
+        let (mut client, _) = site.welcomed(&format!("resume {token} 0"), 0);
+        thread::sleep(Duration::from_secs(25));
+        client.send_text("still here").unwrap();
+        while client.read_message().unwrap() != b"still here" {}
+    });
+}
+
+#[test]
 fn a_plain_client_needs_no_special_code_and_its_drop_is_its_end() {
     simulated(|builder| {
         let site = Site::start(builder);
