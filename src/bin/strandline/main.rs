@@ -87,7 +87,7 @@ fn overview() -> String {
     let mut text = format!("{}.\n\n", env!("CARGO_PKG_DESCRIPTION"));
     text += "Usage: strandline COMMAND [FLAGS]    (in the checkout: cargo run -- COMMAND)\n";
     for (heading, commands) in SECTIONS {
-        text += &format!("\n{}\n", Output::Stdout.paint(Colour::Bold, heading));
+        text += &format!("\n{}\n", Colour::Bold.paint(heading));
         for command in *commands {
             text += &format!("  {:<12}{}\n", command.name, command.summary);
         }

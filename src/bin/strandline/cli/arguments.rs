@@ -209,7 +209,7 @@ impl Command {
             text += &format!("\n\n{}", self.details);
         }
         if !self.flags.is_empty() {
-            text += &format!("\n\n{}", Output::Stdout.paint(Colour::Bold, "Flags"));
+            text += &format!("\n\n{}", Colour::Bold.paint("Flags"));
         }
         let label = |flag: &Flag| format!("{} {}", flag.name, flag.placeholder);
         let width = self.flags.iter().map(|flag| label(flag).len()).max().unwrap_or(0);

@@ -26,7 +26,7 @@ pub enum Output {
     Stderr,
 }
 
-/// How [`Output::paint`] makes text look. The values are the terminal's own codes.
+/// How [`Colour::paint`] makes text look. The values are the terminal's own codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Colour {
     /// Headings.
@@ -93,15 +93,24 @@ impl Output {
         attached && env::var_os("TERM").is_none_or(|kind| kind != "dumb")
     }
 
-    /// Whether this stream is a terminal and `NO_COLOR` is unset or empty.
-    pub fn has_colour(self) -> bool {
-        self.is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    /// Wipes the screen, if this stream has one.
+    pub fn clear_screen(self) {
+        if self.is_terminal() {
+            self.write("\x1b[2J\x1b[H");
+        }
+    }
+}
+
+impl Colour {
+    /// `text` in this colour, for stdout.
+    pub fn paint(self, text: impl Display) -> String {
+        self.paint_for(Output::Stdout, text)
     }
 
-    /// `text` in `colour` if this stream has colour, and unchanged if not.
-    pub fn paint(self, colour: Colour, text: impl Display) -> String {
-        if self.has_colour() {
-            format!("\x1b[{}m{text}\x1b[0m", colour as u8)
+    /// The text is left plain unless `output` is a terminal and `NO_COLOR` is unset or empty.
+    fn paint_for(self, output: Output, text: impl Display) -> String {
+        if output.is_terminal() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) {
+            format!("\x1b[{}m{text}\x1b[0m", self as u8)
         } else {
             text.to_string()
         }
@@ -168,7 +177,7 @@ pub fn print_error(error: &Error) {
     // A message may quote a path or a peer, and neither is to control the terminal.
     let lines: Vec<String> = error.to_string().split('\n').map(printable).collect();
     if lines != [""] {
-        let label = Output::Stderr.paint(Colour::Red, "error:");
+        let label = Colour::Red.paint_for(Output::Stderr, "error:");
         Output::Stderr.line_without_blocking(format!("{label} {}", lines.join("\n")));
     }
 }

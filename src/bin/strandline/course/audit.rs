@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::chapter::{Chapter, Step};
 use super::checkout::Checkout;
-use super::edit::{self, Mistake};
+use super::edit::Mistake;
 use super::file::{File, Filter, Text, module_of};
-use super::grade::{Grader, Outcome, TIME_LIMIT, Until};
+use super::grade::{Grader, Outcome, TIME_LIMIT};
 use super::hidden::HiddenMistakes;
 use super::merge::{can_merge, merge};
 use super::staging::StagingArea;
@@ -19,9 +19,9 @@ use crate::cli::{Error, Result};
 const GENEROUS: Duration = Duration::from_secs(120);
 
 /// A known mistake, and the chapter's files with that mistake made.
-struct Wrong<'a> {
+struct Wrong {
     mistake: Mistake,
-    texts: Vec<Text<'a>>,
+    texts: Vec<Text>,
 }
 
 /// The verification of one chapter.
@@ -47,8 +47,10 @@ impl Audit<'_> {
             return (0, 0);
         };
         self.note(self.fails_as_given());
-        for done in (1..self.chapter.steps.len()).filter(|_| steps) {
-            self.note(self.passes_up_to(done));
+        if steps {
+            for done in 1..self.chapter.steps.len() {
+                self.note(self.passes_up_to(done));
+            }
         }
         counts
     }
@@ -93,20 +95,18 @@ impl Audit<'_> {
     }
 
     fn grades_by_every_test(&self, grader: &Grader) -> Result {
-        let (graded, all) =
-            (grader.names(&self.chapter.filters()), grader.names(&self.tests_of_its_files()));
+        let graded = grader.names(&self.chapter.filters());
+        let all = grader.names(&self.tests_of_its_files());
         let left_out: Vec<&str> = all.difference(&graded).map(|name| name.as_str()).collect();
-        ensure(
-            left_out.is_empty(),
-            format!("these tests belong to no step\n{}", left_out.join("\n")),
-        )?;
+        let problem = format!("these tests belong to no step\n{}", left_out.join("\n"));
+        ensure(left_out.is_empty(), problem)?;
         let is_generated = graded.iter().any(|name| name.contains("generated"));
         ensure(is_generated, "none of its tests is generated, as such a test's name says")
     }
 
     fn mistakes(&self) -> Result<Vec<Mistake>> {
         let path = self.chapter.path("mistakes.ini");
-        let mistakes = edit::parse_mistakes(&path, &self.checkout.read(&path)?)?;
+        let mistakes = self.checkout.mistakes(&path)?;
         ensure(mistakes.len() >= 3, format!("{path} needs three mistakes or more"))?;
         Ok(mistakes)
     }
@@ -134,53 +134,51 @@ impl Audit<'_> {
                 }
             };
         self.note(self.grades_by_every_test(&grader));
-        let mut tests = all_pass("the reference", self.grade(&grader, &self.chapter.steps)?)?;
+        passes("the reference", &grader, &self.chapter.filters())?;
+        let mut tests = grader.names(&self.chapter.filters()).len();
         let mut verdicts = Vec::new();
+        grader.limit = TIME_LIMIT;
         for (wrong, number) in together.iter().zip(1..) {
-            (grader.mistake, grader.limit) = (number, TIME_LIMIT);
+            grader.mistake = number;
             verdicts.push(self.rejects(&grader, &wrong.mistake));
         }
         for Wrong { mistake, texts } in &alone {
-            let grader = self.build(&title(mistake), texts, TIME_LIMIT);
+            let grader = self.build(&mistake.to_string(), texts, TIME_LIMIT);
             verdicts.push(grader.and_then(|grader| self.rejects(&grader, mistake)));
         }
         for step in &self.chapter.steps {
-            tests += all_pass("the reference", self.grade_written_tests(step, &references)?)?;
+            for Outcome { name, failure } in self.grade_written_tests(step, &references)? {
+                if let Some(why) = failure {
+                    return Err(Error::failure(format!("the reference fails {name}\n{why}")));
+                }
+                tests += 1;
+            }
         }
         Ok((tests, verdicts.into_iter().filter_map(|verdict| self.note(verdict)).count()))
     }
 
     /// The reference, less the steps after the first `done`, must pass those steps' tests.
-    fn passes_up_to(&self, done: usize) -> Result<usize> {
+    fn passes_up_to(&self, done: usize) -> Result {
         let what = format!("step {done} alone");
         let mut texts = self.checkout.references(self.chapter)?;
         exercise::cut_steps(self.chapter, done, &mut texts)?;
         let grader = self.build(&what, &texts, GENEROUS)?;
-        all_pass(&what, self.grade(&grader, &self.chapter.steps[..done])?)
-    }
-
-    /// Runs the tests of those `steps` in which the learner writes the code.
-    fn grade(&self, grader: &Grader, steps: &[Step]) -> Result<Vec<Outcome>> {
-        let graded = steps.iter().filter(|step| step.file.is_none());
-        let filters: Vec<_> = graded.flat_map(|step| step.tests.clone()).collect();
-        grader.run(&filters, Until::FirstFailure)
+        passes(&what, &grader, &self.chapter.filters_up_to(done))
     }
 
     fn fails_as_given(&self) -> Result {
         let fresh = self.checkout.fresh(self.chapter)?;
         let grader = self.build("the exercise", &fresh, TIME_LIMIT)?;
         ensure(grader.warnings.is_empty(), grader.warnings.join("\n"))?;
-        let (written, graded): (Vec<_>, Vec<_>) =
-            self.chapter.steps.iter().partition(|step| step.file.is_some());
-        for step in graded {
-            let failed = fails(&grader, &step.tests)?;
-            ensure(failed, format!("the step \"{}\" passes as it is given", step.title))?;
-        }
-        for step in written {
-            let outcomes = self.grade_written_tests(step, &fresh)?;
-            let passed: Vec<_> = outcomes.iter().map(|it| it.failure.is_none()).collect();
-            let problem = "the tests that are given must accept the engine, and catch no mistake";
-            ensure(passed[0] && !passed[1..].contains(&true), problem)?;
+        for step in &self.chapter.steps {
+            if let [accepts, catches @ ..] = &self.grade_written_tests(step, &fresh)?[..] {
+                let problem =
+                    "the tests that are given must accept the engine, and catch no mistake";
+                ensure(accepts.passed() && !catches.iter().any(Outcome::passed), problem)?;
+            } else {
+                let failed = grader.first_failure(&step.tests)?.is_some();
+                ensure(failed, format!("the step \"{}\" passes as it is given", step.title))?;
+            }
         }
         Ok(())
     }
@@ -193,15 +191,16 @@ impl Audit<'_> {
     }
 
     fn rejects(&self, grader: &Grader, mistake: &Mistake) -> Result {
-        let (what, all) = (title(mistake), self.chapter.filters());
+        let all = self.chapter.filters();
         for Filter { target, prefix } in &mistake.caught_by {
             let graded =
                 all.iter().any(|it| it.target == *target && prefix.starts_with(&it.prefix));
-            ensure(graded, format!("{what}: `{prefix}` is not among the steps' tests"))?;
+            ensure(graded, format!("{mistake}: `{prefix}` is not among the steps' tests"))?;
         }
         let filters = if mistake.caught_by.is_empty() { &all } else { &mistake.caught_by };
-        let failed = fails(grader, filters).map_err(|why| Error::failure(format!("{what}: {why}")));
-        ensure(failed?, format!("{what} passes the tests"))
+        let failure = grader.first_failure(filters);
+        let failure = failure.map_err(|why| Error::failure(format!("{mistake}: {why}")))?;
+        ensure(failure.is_some(), format!("{mistake} passes the tests"))
     }
 
     fn build(&self, what: &str, texts: &[Text], limit: Duration) -> Result<Grader<'_>> {
@@ -211,31 +210,19 @@ impl Audit<'_> {
 }
 
 /// Gives `None` for a mistake in another system's file, which is only checked to fit.
-fn make<'a>(mistake: Mistake, references: &[Text<'a>]) -> Result<Option<Wrong<'a>>> {
-    let mut texts = references.to_vec();
-    edit::apply(&mistake.edits, &mut texts)
-        .map_err(|why| Error::failure(format!("{}: {why}", title(&mistake))))?;
+fn make(mistake: Mistake, references: &[Text]) -> Result<Option<Wrong>> {
+    let texts = mistake.made_in(references)?;
     let mut changed = texts.iter().zip(references).filter(|(new, old)| new.text != old.text);
-    let is_elsewhere = changed.clone().next().is_some() && changed.all(|it| !it.0.file.is_here());
+    let changes_any = changed.clone().next().is_some();
+    let is_elsewhere = changes_any && changed.all(|(new, _)| !new.file.is_here());
     Ok((!is_elsewhere).then_some(Wrong { mistake, texts }))
 }
 
-fn title(mistake: &Mistake) -> String {
-    format!("the mistake \"{}\"", mistake.name)
-}
-
-/// Returns how many `outcomes` there are.
-fn all_pass(what: &str, outcomes: Vec<Outcome>) -> Result<usize> {
-    match outcomes.iter().find(|outcome| outcome.failure.is_some()) {
-        Some(Outcome { name, failure: Some(why) }) => {
-            Err(Error::failure(format!("{what} fails {name}\n{why}")))
-        }
-        _ => Ok(outcomes.len()),
+fn passes(what: &str, grader: &Grader, filters: &[Filter]) -> Result {
+    match grader.first_failure(filters)? {
+        Some((name, why)) => Err(Error::failure(format!("{what} fails {name}\n{why}"))),
+        None => Ok(()),
     }
-}
-
-fn fails(grader: &Grader, filters: &[Filter]) -> Result<bool> {
-    Ok(grader.run(filters, Until::FirstFailure)?.iter().any(|test| test.failure.is_some()))
 }
 
 pub fn ensure(holds: bool, otherwise: impl std::fmt::Display) -> Result {

@@ -9,7 +9,7 @@ use crate::cli::{Error, Result};
 /// What a build came to.
 pub struct Build {
     pub succeeded: bool,
-    /// The test or example that it made.
+    /// The test or example that it made, if it succeeded.
     pub program: Option<PathBuf>,
     /// The compiler's words, unless they went straight to the terminal.
     messages: String,
@@ -65,7 +65,7 @@ pub fn run(cargo: &mut Command) -> Result<Build> {
         wanted.find_map(|line| Some(json_string(line.split_once(r#""executable":""#)?.1)));
     Ok(Build {
         succeeded: output.status.success(),
-        program: program.map(PathBuf::from),
+        program: program.filter(|_| output.status.success()).map(PathBuf::from),
         messages: String::from_utf8_lossy(&output.stderr).replace("\r\n", "\n"),
     })
 }

@@ -109,7 +109,12 @@ impl Chapter {
 
     /// The tests that grade the learner's code, and so not those that the learner writes.
     pub fn filters(&self) -> Vec<Filter> {
-        let steps = self.steps.iter().filter(|step| step.file.is_none());
+        self.filters_up_to(self.steps.len())
+    }
+
+    /// Those of the first `done` steps.
+    pub fn filters_up_to(&self, done: usize) -> Vec<Filter> {
+        let steps = self.steps[..done].iter().filter(|step| step.file.is_none());
         steps.flat_map(|step| step.tests.clone()).collect()
     }
 
@@ -159,7 +164,7 @@ impl Step {
     }
 
     /// If the learner writes this step's tests: which of `texts` has them, and their subject.
-    pub fn written_tests<'a>(&'a self, texts: &'a [Text]) -> Option<(&'a Text<'a>, &'a str)> {
+    pub fn written_tests<'a>(&'a self, texts: &'a [Text]) -> Option<(&'a Text, &'a str)> {
         let tests = texts.iter().find(|it| self.file.as_deref() == Some(it.file.name()));
         tests.zip(self.subject.as_deref())
     }

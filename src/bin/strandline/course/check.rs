@@ -77,7 +77,7 @@ fn run(arguments: &Arguments) -> Result {
         }
     }
     if json {
-        Output::Stdout.result(report::array(&entries))?;
+        Output::Stdout.result(report::array(entries))?;
     } else if is_list {
         Output::Stdout.result(format!("{passed} of {} chapters passed", chapters.len()))?;
     }

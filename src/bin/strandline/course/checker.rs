@@ -12,8 +12,8 @@ use super::hidden::HiddenMistakes;
 use super::progress::Progress;
 use super::report::{Grade, screenful};
 use super::staging::StagingArea;
-use super::{contract, edit, notes, practice, revision, unexplored};
-use crate::cli::terminal::{Colour, Output, ProgressBar};
+use super::{contract, notes, practice, revision, unexplored};
+use crate::cli::terminal::{Colour, ProgressBar};
 use crate::cli::{Error, Result};
 
 pub struct Checker<'a> {
@@ -50,34 +50,34 @@ impl Checker<'_> {
     /// The grade in full and what to do next.
     pub fn describe(&self, chapter: &Chapter, grade: &Grade) -> String {
         let mut text = grade.in_full(chapter);
+        let number = chapter.number;
         if grade.passed() {
-            let verdict = format!("All {} tests passed.", grade.outcomes().len());
-            text += &format!("\n\n{}", Output::Stdout.paint(Colour::Green, verdict));
-        }
-        // A refusal has said so already.
-        if let (Grade::Tested(_), false, Some(older)) =
-            (grade, grade.passed(), self.older_files(chapter))
-        {
+            let verdict = format!("All {} tests passed.", grade.marks());
+            text += &format!("\n\n{}", Colour::Green.paint(verdict));
+        } else if let (Grade::Tested(_), Some(older)) = (grade, self.older_files(chapter)) {
+            // A refusal has said so already.
             text += &format!("\n\n{older}");
         }
-        if !grade.passed() && self.from.is_none() {
-            let (files, page) = (self.files_to_edit(chapter, grade).join(", "), chapter.page());
-            text += &format!("\n\nEdit {files}\nRead {page}");
-            text += &format!(", or ask for a hint: cargo run -- hint {}", chapter.number);
+        if self.from.is_some() {
+            return text;
         }
-        if grade.passed() && self.from.is_none() {
-            text += &format!(" Run it for real: cargo run -- checkpoint {} --mine", chapter.number);
-            text += &practice::opened_by(self.checkout, chapter.number);
+        if grade.passed() {
+            text += &format!(" Run it for real: cargo run -- checkpoint {number} --mine");
+            text += &practice::opened_by(self.checkout, number);
             if let Ok(tasks) = notes::stretch(self.checkout, chapter) {
-                text += &format!("\n\n{}\n{tasks}", Output::Stdout.paint(Colour::Bold, "Stretch"));
+                text += &format!("\n\n{}\n{tasks}", Colour::Bold.paint("Stretch"));
             }
+        } else {
+            let files = self.files_to_edit(chapter, grade).join(", ");
+            text += &format!("\n\nEdit {files}\nRead {}", chapter.page());
+            text += &format!(", or ask for a hint: cargo run -- hint {number}");
         }
         text
     }
 
     /// The files that the first failure is about, or else those of the step that it is in.
     fn files_to_edit<'a>(&self, chapter: &'a Chapter, grade: &Grade) -> Vec<&'a str> {
-        let why = grade.first_failure().and_then(|it| it.failure.as_deref()).unwrap_or_default();
+        let (_, why) = grade.first_failure().unwrap_or_default();
         let step = grade.open_step().map(|index| &chapter.steps[index]);
         let is_named =
             |file: &File| (step.is_none() || is_todo(why)) && why.contains(&file.exercise);
@@ -98,15 +98,13 @@ impl Checker<'_> {
     }
 
     /// The references, with the known mistake whose title begins with `title`.
-    fn with_mistake<'a>(&self, chapter: &'a Chapter, title: &str) -> Result<Vec<Text<'a>>> {
+    fn with_mistake(&self, chapter: &Chapter, title: &str) -> Result<Vec<Text>> {
         let path = chapter.path("mistakes.ini");
-        let mistakes = edit::parse_mistakes(&path, &self.checkout.read(&path)?)?;
-        let mistake =
-            mistakes.iter().find(|it| it.name.to_lowercase().starts_with(&title.to_lowercase()));
+        let is_meant = |name: &str| name.to_lowercase().starts_with(&title.to_lowercase());
+        let mistake = self.checkout.mistakes(&path)?.into_iter().find(|it| is_meant(&it.name));
         let mistake =
             mistake.ok_or_else(|| Error::usage(format!("{path} has no mistake {title:?}")))?;
-        let mut texts = self.checkout.references(chapter)?;
-        edit::apply(&mistake.edits, &mut texts)?;
+        let mut texts = mistake.made_in(&self.checkout.references(chapter)?)?;
         texts.retain(|text| text.file.is_here());
         Ok(texts)
     }
@@ -139,24 +137,25 @@ impl Checker<'_> {
         })
     }
 
-    fn read<'a>(&self, chapter: &Chapter, file: &'a File) -> std::result::Result<Text<'a>, String> {
+    /// An error is in words for the learner.
+    fn read(&self, chapter: &Chapter, file: &File) -> std::result::Result<Text, String> {
         let path = match &self.from {
             Some(folder) => submitted(folder, chapter, file.name()),
             None => self.checkout.root.join(&file.exercise),
         };
-        if self.from.is_some() && chapter.holds_tests(file) && !path.exists() {
-            // That costs a student the one step, and not the marks for the code.
-            return Ok(Text { file, text: String::new() });
-        }
         let name = self.shown_path(chapter, file);
-        read_text(&path).map(|text| Text { file, text }).map_err(|why| match why.kind() {
-            ErrorKind::InvalidData => format!("{name} is not UTF-8: save it in that encoding"),
-            ErrorKind::NotFound if self.from.is_some() => format!("{} is missing", path.display()),
+        let is_students = self.from.is_some();
+        let text = read_text(&path).or_else(|why| match why.kind() {
+            // That costs a student the one step, and not the marks for the code.
+            ErrorKind::NotFound if is_students && chapter.holds_tests(file) => Ok(String::new()),
+            ErrorKind::NotFound if is_students => Err(format!("{name} is missing")),
             ErrorKind::NotFound => {
-                format!("{name} is missing: `cargo run -- reset {}` writes it", chapter.number)
+                Err(format!("{name} is missing: `cargo run -- reset {}` writes it", chapter.number))
             }
-            _ => format!("cannot read {}: {why}", path.display()),
-        })
+            ErrorKind::InvalidData => Err(format!("{name} is not UTF-8: save it in that encoding")),
+            _ => Err(format!("cannot read {}: {why}", path.display())),
+        })?;
+        Ok(Text { file: file.clone(), text })
     }
 
     fn test(&self, chapter: &Chapter, work: &[Text]) -> Result<Grade> {
@@ -176,7 +175,7 @@ impl Checker<'_> {
         let stages = 1 + chapter.steps.len() as u64;
         bar.show(0, stages);
         let mut code = work.to_vec();
-        code.retain(|text| !chapter.holds_tests(text.file));
+        code.retain(|text| !chapter.holds_tests(&text.file));
         let mut grader = match Grader::build(&staging, &code, &chapter.filters(), self.limit)? {
             Ok(grader) => grader,
             Err(error) => {
@@ -198,10 +197,9 @@ impl Checker<'_> {
                     (hidden.grade(&staging, step, tests, self.limit)?, std::slice::from_ref(tests))
                 }
             };
-            let mut failed = false;
             for Outcome { name, failure } in &mut outcomes {
                 let Some(why) = failure else { continue };
-                (*why, failed) = (self.for_learner(chapter, built, why), true);
+                *why = self.for_learner(chapter, built, why);
                 let sentences = contract::of_test(self.checkout, &step.tests, name).join(" ");
                 if !sentences.is_empty() && !is_todo(why) && !why.contains("breaks the contract") {
                     *why = format!("this test checks the contract: \"{sentences}\"\n{why}");
@@ -210,6 +208,7 @@ impl Checker<'_> {
                     *why += &format!("\nTo step through it, open {} in a browser.", page.display());
                 }
             }
+            let failed = !outcomes.iter().all(Outcome::passed);
             steps.push(outcomes);
             if failed && self.until == Until::FirstFailure {
                 break;

@@ -5,8 +5,9 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::chapter::Chapter;
+use super::edit::{self, Mistake};
 use super::exercise;
-use super::file::Text;
+use super::file::{File, Text};
 use crate::cli::{Error, Result};
 
 pub struct Checkout {
@@ -72,45 +73,69 @@ impl Checkout {
         read_text(&self.root.join(path)).map_err(|why| Error::cannot(format!("read {path}"), &why))
     }
 
+    /// Reads a file that has the form of a `mistakes.ini`.
+    pub fn mistakes(&self, path: &str) -> Result<Vec<Mistake>> {
+        edit::parse_mistakes(path, &self.read(path)?)
+    }
+
+    /// Reads the Rust files at or under `path`.
+    pub fn sources(&self, path: &str) -> Result<Vec<Text>> {
+        let mut texts = Vec::new();
+        for found in rust_files(&self.root.join(path)) {
+            let from_root = found.strip_prefix(&self.root).unwrap_or(&found);
+            let path = from_root.to_string_lossy().replace('\\', "/");
+            texts.push(Text { file: File::at(&path), text: self.read(&path)? });
+        }
+        Ok(texts)
+    }
+
     /// The engine's own version of each of the chapter's files, for every system.
-    pub fn references<'a>(&self, chapter: &'a Chapter) -> Result<Vec<Text<'a>>> {
-        let read = |file: &'a super::file::File| {
-            Ok(Text { file, text: exercise::without_anchors(&self.read(&file.reference)?) })
+    pub fn references(&self, chapter: &Chapter) -> Result<Vec<Text>> {
+        let read = |file: &File| {
+            let text = exercise::without_anchors(&self.read(&file.reference)?);
+            Ok(Text { file: file.clone(), text })
         };
         chapter.files.iter().map(read).collect()
     }
 
     /// The chapter's files as they are handed out, for every system.
-    pub fn fresh<'a>(&self, chapter: &'a Chapter) -> Result<Vec<Text<'a>>> {
+    pub fn fresh(&self, chapter: &Chapter) -> Result<Vec<Text>> {
         exercise::generate(chapter, self.references(chapter)?)
             .map_err(|why| Error::failure(format!("{}: {why}", chapter.path("exercise.ini"))))
     }
 
     /// Writes a fresh exercise file. If that replaces anyone's work, returns where it has gone.
-    pub fn hand_out(&self, fresh: &Text) -> Result<Option<String>> {
-        let (name, path) = (&fresh.file.exercise, self.root.join(&fresh.file.exercise));
-        let kept = match read_text(&path) {
-            Ok(old) if old == fresh.text => return Ok(None),
-            Ok(old) if exercise::is_untouched(&old) => None,
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            _ => Some(self.keep(name).map_err(|why| Error::cannot(format!("copy {name}"), &why))?),
-        };
-        fs::write(path, &fresh.text).map_err(|why| Error::cannot(format!("write {name}"), &why))?;
+    pub fn hand_out(&self, path: &str, fresh: &str) -> Result<Option<String>> {
+        if self.read(path).is_ok_and(|old| old == fresh) {
+            return Ok(None);
+        }
+        let kept = self.keep_work(path)?;
+        let written = fs::write(self.root.join(path), fresh);
+        written.map_err(|why| Error::cannot(format!("write {path}"), &why))?;
         Ok(kept)
     }
 
     /// Takes away a file that is no longer part of its exercise. If that is anyone's work, returns
     /// where it has gone.
-    pub fn retire(&self, name: &str) -> Result<Option<String>> {
-        let path = self.root.join(name);
-        let cannot = |why| Error::cannot(format!("move {name}"), &why);
-        let kept = match read_text(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            Ok(old) if exercise::is_untouched(&old) => None,
-            _ => Some(self.keep(name).map_err(cannot)?),
-        };
-        fs::remove_file(path).map_err(cannot)?;
-        Ok(kept)
+    pub fn retire(&self, path: &str) -> Result<Option<String>> {
+        let kept = self.keep_work(path)?;
+        match fs::remove_file(self.root.join(path)) {
+            Err(why) if why.kind() != ErrorKind::NotFound => {
+                Err(Error::cannot(format!("move {path}"), &why))
+            }
+            _ => Ok(kept),
+        }
+    }
+
+    /// If the file at `path` is anyone's work, copies it and returns the copy's path.
+    fn keep_work(&self, path: &str) -> Result<Option<String>> {
+        match read_text(&self.root.join(path)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Ok(old) if exercise::is_untouched(&old) => Ok(None),
+            _ => {
+                self.keep(path).map(Some).map_err(|why| Error::cannot(format!("copy {path}"), &why))
+            }
+        }
     }
 
     /// Copies `queue.rs` to the first of `queue.kept-1.rs`, `queue.kept-2.rs`… that is free.
@@ -154,6 +179,15 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     names.retain(|name| !name.starts_with('.'));
     names.sort();
     Ok(names)
+}
+
+/// The Rust files at or under `path`, in order.
+pub fn rust_files(path: &Path) -> Vec<PathBuf> {
+    match names_in(path) {
+        Ok(names) => names.iter().flat_map(|name| rust_files(&path.join(name))).collect(),
+        Err(_) if path.extension().is_some_and(|it| it == "rs") => vec![path.to_owned()],
+        Err(_) => Vec::new(),
+    }
 }
 
 fn current_folder() -> Result<PathBuf> {

@@ -89,8 +89,7 @@ fn build(checkout: &Checkout, chapter: &Chapter, mine: &[&Chapter]) -> Result<Pa
         build.args(["--features", &features.join(","), "--target-dir"]);
         cargo::ignore_settings(build.arg(cargo::mine_folder(&checkout.root)?));
     }
-    let built = cargo::run(&mut build)?;
-    let program = built.program.filter(|_| built.succeeded);
+    let program = cargo::run(&mut build)?.program;
     program.ok_or_else(|| Error::failure(format!("{} does not compile", chapter.example())))
 }
 

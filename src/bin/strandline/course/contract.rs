@@ -22,7 +22,7 @@ pub fn unquoted(checkout: &Checkout, chapter: &Chapter) -> Result<Vec<String>> {
     let quoted = words(&sources.collect::<String>());
     let mut contract = Vec::new();
     for text in checkout.references(chapter)? {
-        let items = chapter.steps.iter().flat_map(|step| cut_items(step, text.file, &text.text));
+        let items = chapter.steps.iter().flat_map(|step| cut_items(step, &text.file, &text.text));
         contract.extend(items.flat_map(|item| sentences(&doc_comment(&text.text, &item))));
     }
     contract.retain(|sentence| !quoted.contains(&words(sentence)));

@@ -2,6 +2,7 @@
 //!
 //! Invariant: an edit fits exactly one place or is an error, so it cannot go stale unnoticed.
 
+use std::fmt;
 use std::ops::Range;
 
 use super::file::{Filter, Text};
@@ -23,7 +24,22 @@ pub struct Mistake {
     pub name: String,
     /// Empty if any of the chapter's tests may do it.
     pub caught_by: Vec<Filter>,
-    pub edits: Vec<Edit>,
+    edits: Vec<Edit>,
+}
+
+impl Mistake {
+    /// `originals`, with this mistake made in them.
+    pub fn made_in(&self, originals: &[Text]) -> Result<Vec<Text>> {
+        let mut texts = originals.to_vec();
+        apply(&self.edits, &mut texts).map_err(|why| Error::failure(format!("{self}: {why}")))?;
+        Ok(texts)
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the mistake \"{}\"", self.name)
+    }
 }
 
 /// Reads a `mistakes.ini`.

@@ -20,31 +20,32 @@ const ALLOWANCE: &str = "\
 ";
 
 /// The exercise as it is handed out, made from the chapter's references.
-pub fn generate<'a>(chapter: &Chapter, mut texts: Vec<Text<'a>>) -> Result<Vec<Text<'a>>> {
+pub fn generate(chapter: &Chapter, mut texts: Vec<Text>) -> Result<Vec<Text>> {
     edit::apply(&chapter.edits, &mut texts)?;
     for text in &mut texts {
         remove_helpers(text)?;
     }
     cut_steps(chapter, 0, &mut texts)?;
     for Text { file, text } in &mut texts {
-        let docs: usize = text.split_inclusive('\n').take_while(is_inner_doc).map(str::len).sum();
         if text.contains("todo!(") {
-            text.insert_str(docs, &format!("\n{ALLOWANCE}"));
+            let docs = text.split_inclusive('\n').take_while(|line| line.starts_with("//!"));
+            text.insert_str(docs.map(str::len).sum(), &format!("\n{ALLOWANCE}"));
             // rustfmt allows no blank line between two inner attributes.
             *text = text.replace(&format!("{ALLOWANCE}\n#!["), &format!("{ALLOWANCE}#!["));
         }
-        let (header, rest) = (header(chapter, file), format!("\n{}", tidy(text)));
-        *text = format!("{header}{STAMP}{}\n{rest}", fingerprint([header.as_str(), &rest]));
+        let header = header(chapter, file);
+        let body = tidy(text);
+        let stamp = fingerprint(&format!("{header}\n{body}"));
+        *text = format!("{header}{STAMP}{stamp}\n\n{body}");
     }
     Ok(texts)
 }
 
 /// Whether `text` is what [`generate`] wrote, from this version of the source or any other.
 pub fn is_untouched(text: &str) -> bool {
-    let parts = text.split_once(STAMP).and_then(|(header, rest)| {
-        rest.split_once('\n').map(|(stamp, rest)| (header, stamp, rest))
-    });
-    parts.is_some_and(|(header, stamp, rest)| stamp == fingerprint([header, rest]))
+    let Some((header, rest)) = text.split_once(STAMP) else { return false };
+    let Some((stamp, body)) = rest.split_once('\n') else { return false };
+    stamp == fingerprint(&format!("{header}{body}"))
 }
 
 /// Puts `todo!` for the bodies that belong to every step but the first `done`.
@@ -129,10 +130,6 @@ fn tidy(text: &str) -> String {
         gap = line.is_empty();
     }
     tidied
-}
-
-fn is_inner_doc(line: &&str) -> bool {
-    line.starts_with("//!")
 }
 
 fn header(chapter: &Chapter, file: &File) -> String {

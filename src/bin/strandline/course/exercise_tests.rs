@@ -48,8 +48,8 @@ fn chapter(rest: &str) -> Result<Chapter> {
     Chapter::parse("04_stack", &format!("version = 1\ntitle = T\n[file src/stack.rs]\n{rest}"))
 }
 
-fn reference(chapter: &Chapter) -> Vec<Text<'_>> {
-    vec![Text { file: &chapter.files[0], text: exercise::without_anchors(SOURCE) }]
+fn reference(chapter: &Chapter) -> Vec<Text> {
+    vec![Text { file: chapter.files[0].clone(), text: exercise::without_anchors(SOURCE) }]
 }
 
 fn generate(rest: &str) -> Result<String> {
@@ -59,10 +59,8 @@ fn generate(rest: &str) -> Result<String> {
 
 fn mistake(edits: &str) -> Result<String> {
     let chapter = chapter("[step S]\ntests = t")?;
-    let mut texts = reference(&chapter);
     let mistakes = edit::parse_mistakes("mistakes.ini", &format!("[mistake M]\n{edits}"))?;
-    edit::apply(&mistakes[0].edits, &mut texts)?;
-    Ok(texts.remove(0).text)
+    Ok(mistakes[0].made_in(&reference(&chapter))?.remove(0).text)
 }
 
 #[test]

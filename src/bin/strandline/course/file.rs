@@ -26,20 +26,25 @@ pub struct Filter {
     pub prefix: String,
 }
 
-/// A file's path, and a text for it. The text may be the reference, a mistake or a learner's work.
+/// A file, and a text for it. The text may be the reference, a mistake or a learner's work.
 #[derive(Clone, Debug)]
-pub struct Text<'a> {
-    pub file: &'a File,
+pub struct Text {
+    pub file: File,
     pub text: String,
 }
 
 impl File {
+    /// A source file of which no exercise is made.
+    pub fn at(path: &str) -> Self {
+        Self { reference: path.to_owned(), ..Self::default() }
+    }
+
     pub fn parse(folder: &str, section: &Section) -> Result<Self> {
         let is_copied = ["src/", "chapters/"].iter().any(|top| section.name.starts_with(top));
         if !is_copied || section.name.contains("..") {
             return Err(section.heading.error("expected a path that begins src/ or chapters/"));
         }
-        let mut file = Self { reference: section.name.to_owned(), ..Self::default() };
+        let mut file = Self::at(section.name);
         file.exercise = format!("exercises/{folder}/{}", file.name());
         for line in section.filled() {
             let (key, value) = line.setting()?;

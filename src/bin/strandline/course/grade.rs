@@ -36,6 +36,12 @@ pub struct Outcome {
     pub failure: Option<String>,
 }
 
+impl Outcome {
+    pub fn passed(&self) -> bool {
+        self.failure.is_none()
+    }
+}
+
 /// When a group of tests is given up.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Until {
@@ -70,25 +76,24 @@ impl<'a> Grader<'a> {
     ) -> Result<std::result::Result<Self, String>> {
         let changes: Vec<_> = texts.iter().map(|it| (&*it.file.reference, &*it.text)).collect();
         staging.stage(&changes, filters)?;
-        let (programs, warnings, page, mistake) = Default::default();
-        let mut grader = Self { staging, limit, programs, warnings, page, mistake };
+        let mut programs = HashMap::new();
+        let mut warnings = Vec::new();
         for Filter { target, .. } in filters {
-            if grader.programs.contains_key(target) {
+            if programs.contains_key(target) {
                 continue;
             }
             let build = staging.build_tests(target.as_deref())?;
-            let Some(program) = build.program.clone().filter(|_| build.succeeded) else {
+            let Some(program) = &build.program else {
                 return Ok(Err(build.first_error()));
             };
             let is_staged = |text: &String| {
                 // On Windows the compiler writes paths with backslashes.
                 changes.iter().any(|(path, _)| text.replace('\\', "/").contains(path))
             };
-            grader.warnings.extend(build.diagnostics("warning").into_iter().filter(is_staged));
-            let names = test_names(&program)?;
-            grader.programs.insert(target.clone(), (program, names));
+            warnings.extend(build.diagnostics("warning").into_iter().filter(is_staged));
+            programs.insert(target.clone(), (program.clone(), test_names(program)?));
         }
-        Ok(Ok(grader))
+        Ok(Ok(Self { staging, limit, programs, warnings, page: None, mistake: 0 }))
     }
 
     /// The names of the tests that `filters` select.
@@ -130,6 +135,12 @@ impl<'a> Grader<'a> {
             }
         }
         Ok(outcomes)
+    }
+
+    /// Runs the tests in `filters` until one fails, and returns its name and why it failed.
+    pub fn first_failure(&self, filters: &[Filter]) -> Result<Option<(String, String)>> {
+        let last = self.run(filters, Until::FirstFailure)?.pop();
+        Ok(last.and_then(|Outcome { name, failure }| Some((name, failure?))))
     }
 
     fn run_one(&self, program: &Path, name: &str) -> Result<(End, String)> {

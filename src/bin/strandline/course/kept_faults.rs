@@ -3,10 +3,10 @@
 use std::process::Command;
 use std::time::Duration;
 
-use super::checkout::{Checkout, names_in};
-use super::edit::{self, Mistake};
-use super::file::{File, Filter, Text};
-use super::grade::{Grader, Until};
+use super::checkout::Checkout;
+use super::edit::Mistake;
+use super::file::{Filter, Text};
+use super::grade::Grader;
 use super::staging::StagingArea;
 use crate::cli::terminal::{Colour, Output};
 use crate::cli::{Error, Result};
@@ -14,26 +14,26 @@ use crate::cli::{Error, Result};
 const FAULTS: &str = "src/bin/strandline/load/simulate/faults.ini";
 const TEST_LIMIT: Duration = Duration::from_secs(300);
 
-/// A mistake, with the files that it changes.
+/// A mistake, and the engine's source with that mistake made.
 pub struct KeptFault {
     name: String,
     /// A server of `simulate`, or the beginning of the name of a simulated test.
     finder: Filter,
-    /// Each file with its new text.
-    changes: Vec<(File, String)>,
+    texts: Vec<Text>,
 }
 
 pub fn verify(checkout: &Checkout) -> Result {
-    let (faults, staging) = (read(checkout)?, StagingArea::open(checkout, 0)?);
+    let faults = read(checkout)?;
+    let staging = StagingArea::open(checkout, 0)?;
     let mut missed = 0;
     for fault in &faults {
-        let (colour, mark, detail) = match find(&staging, fault) {
-            Ok(finding) => (Colour::Green, "found ", finding),
-            Err(why) => (Colour::Red, "FAILED", why.to_string()),
+        let finding = find(&staging, fault);
+        missed += usize::from(finding.is_err());
+        let (mark, detail) = match finding {
+            Ok(how) => (Colour::Green.paint("found "), how),
+            Err(why) => (Colour::Red.paint("FAILED"), why.to_string()),
         };
-        missed += usize::from(mark == "FAILED");
-        let (mark, KeptFault { name, finder, .. }) = (Output::Stdout.paint(colour, mark), fault);
-        let report = format!("{mark}  {name}\n{}\n{detail}", finder.prefix);
+        let report = format!("{mark}  {}\n{}\n{detail}", fault.name, fault.finder.prefix);
         Output::Stdout.line(report.replace('\n', "\n        "));
     }
     match missed {
@@ -52,7 +52,7 @@ fn find(staging: &StagingArea, fault: &KeptFault) -> Result<String> {
 }
 
 fn run_command(staging: &StagingArea, fault: &KeptFault) -> Result<String> {
-    let changes = fault.changes.iter().map(|(file, text)| (&*file.reference, &**text));
+    let changes = fault.texts.iter().map(|it| (&*it.file.reference, &*it.text));
     staging.stage(&changes.collect::<Vec<_>>(), &[])?;
     let mut command = Command::new(staging.build_command()?);
     let output = command.args(["simulate", &fault.finder.prefix]).output();
@@ -61,41 +61,23 @@ fn run_command(staging: &StagingArea, fault: &KeptFault) -> Result<String> {
 }
 
 fn run_test(staging: &StagingArea, fault: &KeptFault) -> Result<String> {
-    let texts = fault.changes.iter().map(|(file, text)| Text { file, text: text.clone() });
     let filters = std::slice::from_ref(&fault.finder);
-    let grader = Grader::build(staging, &texts.collect::<Vec<_>>(), filters, TEST_LIMIT)?;
-    let outcomes = grader.map_err(Error::failure)?.run(filters, Until::FirstFailure)?;
-    Ok(outcomes.into_iter().filter_map(|outcome| outcome.failure).collect())
+    let grader = Grader::build(staging, &fault.texts, filters, TEST_LIMIT)?;
+    let failure = grader.map_err(Error::failure)?.first_failure(filters)?;
+    Ok(failure.map(|(_, why)| why).unwrap_or_default())
 }
 
 /// Reads the list, and makes each fault's edits to the engine's source.
 pub fn read(checkout: &Checkout) -> Result<Vec<KeptFault>> {
-    let files = sources(checkout, "src")?;
-    let text = |file| Ok(Text { file, text: checkout.read(&file.reference)? });
-    let originals = files.iter().map(text).collect::<Result<Vec<_>>>()?;
-    let make = |Mistake { name, caught_by, edits }| {
-        let in_context = |why: &str| Error::failure(format!("{FAULTS}: \"{name}\": {why}"));
-        let finder =
-            caught_by.first().cloned().ok_or_else(|| in_context("`caught by` is missing"))?;
-        let mut texts = originals.clone();
-        edit::apply(&edits, &mut texts).map_err(|why| in_context(&why.to_string()))?;
-        let changed = texts.into_iter().zip(&originals).filter(|(new, old)| new.text != old.text);
-        let changes = changed.map(|(new, _)| (new.file.clone(), new.text)).collect();
-        Ok(KeptFault { name, finder, changes })
+    let mut originals = checkout.sources("src")?;
+    originals.retain(|text| !text.file.reference.ends_with("_tests.rs"));
+    let make = |mistake: Mistake| {
+        let texts = mistake.made_in(&originals)?;
+        let Some(finder) = mistake.caught_by.first().cloned() else {
+            return Err(Error::failure(format!("{mistake}: `caught by` is missing")));
+        };
+        Ok(KeptFault { name: mistake.name, finder, texts })
     };
-    edit::parse_mistakes(FAULTS, &checkout.read(FAULTS)?)?.into_iter().map(make).collect()
-}
-
-/// The Rust files under `folder`, without the tests.
-fn sources(checkout: &Checkout, folder: &str) -> Result<Vec<File>> {
-    let mut files = Vec::new();
-    for name in names_in(&checkout.root.join(folder))? {
-        let reference = format!("{folder}/{name}");
-        if checkout.root.join(&reference).is_dir() {
-            files.extend(sources(checkout, &reference)?);
-        } else if name.ends_with(".rs") && !name.ends_with("_tests.rs") {
-            files.push(File { reference, ..File::default() });
-        }
-    }
-    Ok(files)
+    let faults = checkout.mistakes(FAULTS)?.into_iter().map(make).collect::<Result<_>>();
+    faults.map_err(|why| Error::failure(format!("{FAULTS}: {why}")))
 }

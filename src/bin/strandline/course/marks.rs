@@ -44,9 +44,8 @@ pub fn print_table(checker: &Checker, class: &Path, chapters: &[&Chapter]) -> Re
         let (mut row, mut total, mut notes) = (text_cell(&student), 0, Vec::new());
         for chapter in chapters {
             let grade = checker.grade(chapter)?;
-            let passed = grade.outcomes().iter().filter(|test| test.failure.is_none()).count();
-            row += &format!(",{passed}");
-            total += passed;
+            row += &format!(",{}", grade.marks());
+            total += grade.marks();
             if let Grade::Refused(Outcome { failure: Some(why), .. }) = &grade {
                 let cause = why.lines().next().unwrap_or_default();
                 notes.push(format!("chapter {}: {cause}", chapter.number));

@@ -3,6 +3,7 @@
 //! Invariant: a chapter is done only while its files are the very ones that passed, at the
 //! revision that the exercise has now.
 
+use std::fmt::Display;
 use std::fs::OpenOptions;
 use std::io::{ErrorKind, Write};
 
@@ -11,6 +12,7 @@ use super::checkout::{Checkout, read_text};
 use super::exercise::is_untouched;
 use super::file::Text;
 use super::fingerprint::fingerprint;
+use crate::cli::terminal::Colour;
 use crate::cli::{Error, Result};
 
 const PATH: &str = "exercises/.progress";
@@ -28,6 +30,22 @@ pub enum Status {
     Todo,
     Done,
     OtherOs,
+}
+
+impl Status {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Todo => "todo",
+            Self::Done => "done",
+            Self::OtherOs => "other-os",
+        }
+    }
+
+    /// As the column of a table.
+    pub fn mark(self) -> String {
+        let colour = if self == Self::Done { Colour::Green } else { Colour::Dim };
+        colour.paint(format!("{:<8}", self.word()))
+    }
 }
 
 impl<'a> Progress<'a> {
@@ -50,7 +68,11 @@ impl<'a> Progress<'a> {
         let read = |path| self.checkout.read(path).unwrap_or_default();
         let work: Vec<String> = chapter.files_here().map(|file| read(&file.exercise)).collect();
         let current = pass_key(chapter, work.iter().map(String::as_str));
-        if self.get(chapter, "passed") == Some(&current) { Status::Done } else { Status::Todo }
+        if self.noted(chapter.number, "passed") == Some(&current) {
+            Status::Done
+        } else {
+            Status::Todo
+        }
     }
 
     /// The first chapter still to do from number `from` on, or failing that before it. One that the
@@ -73,33 +95,25 @@ impl<'a> Progress<'a> {
     /// Notes the texts that passed, or that the chapter has just failed.
     pub fn set_passed(&mut self, chapter: &Chapter, work: Option<&[Text]>) -> Result {
         let passed = work.map(|work| pass_key(chapter, work.iter().map(|text| text.text.as_str())));
-        self.set(chapter, "passed", passed.as_deref().unwrap_or("no"))
+        self.note(chapter.number, "passed", passed.as_deref().unwrap_or("no"))
     }
 
     pub fn hints_seen(&self, chapter: &Chapter) -> usize {
-        self.get(chapter, "hints").and_then(|count| count.parse().ok()).unwrap_or(0)
+        self.noted(chapter.number, "hints").and_then(|count| count.parse().ok()).unwrap_or(0)
     }
 
     pub fn set_hints_seen(&mut self, chapter: &Chapter, count: usize) -> Result {
-        self.set(chapter, "hints", &count.to_string())
-    }
-
-    fn get(&self, chapter: &Chapter, key: &str) -> Option<&str> {
-        self.noted(&chapter.number.to_string(), key)
-    }
-
-    fn set(&mut self, chapter: &Chapter, key: &str, value: &str) -> Result {
-        self.note(&chapter.number.to_string(), key, value)
+        self.note(chapter.number, "hints", &count.to_string())
     }
 
     /// The value of `key` for `subject`: a chapter's number, or the name of a project or lab.
-    pub fn noted(&self, subject: &str, key: &str) -> Option<&str> {
+    pub fn noted(&self, subject: impl Display, key: &str) -> Option<&str> {
         let start = format!("{subject} {key} ");
         self.record.lines().rev().find_map(|line| line.strip_prefix(&start))
     }
 
-    pub fn note(&mut self, subject: &str, key: &str, value: &str) -> Result {
-        if self.noted(subject, key) == Some(value) {
+    pub fn note(&mut self, subject: impl Display, key: &str, value: &str) -> Result {
+        if self.noted(&subject, key) == Some(value) {
             return Ok(());
         }
         let header = if self.record.is_empty() { format!("{HEADER}\n") } else { String::new() };
@@ -113,5 +127,5 @@ impl<'a> Progress<'a> {
 
 /// What is recorded when `work` passes.
 fn pass_key<'a>(chapter: &Chapter, work: impl Iterator<Item = &'a str>) -> String {
-    fingerprint([work.collect::<String>().as_str(), &chapter.revision_line()])
+    fingerprint(&(work.collect::<String>() + &chapter.revision_line()))
 }

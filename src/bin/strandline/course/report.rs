@@ -4,7 +4,7 @@ use strandline::json::quoted;
 
 use super::chapter::Chapter;
 use super::grade::{Outcome, REACHED, is_todo};
-use crate::cli::terminal::{Colour, Output, printable};
+use crate::cli::terminal::{Colour, printable};
 
 /// A failure's text is cut to this many lines. The explorer's longest table fits.
 const MAX_LINES: usize = 44;
@@ -21,15 +21,21 @@ pub enum Grade {
 }
 
 impl Grade {
-    pub fn outcomes(&self) -> Vec<&Outcome> {
+    fn outcomes(&self) -> Vec<&Outcome> {
         match self {
             Self::Refused(outcome) => vec![outcome],
             Self::Tested(steps) => steps.iter().flatten().collect(),
         }
     }
 
-    pub fn first_failure(&self) -> Option<&Outcome> {
-        self.outcomes().into_iter().find(|outcome| outcome.failure.is_some())
+    /// The name of the first test or condition that failed, and why it did.
+    pub fn first_failure(&self) -> Option<(&str, &str)> {
+        self.outcomes().into_iter().find_map(|it| Some((&*it.name, it.failure.as_deref()?)))
+    }
+
+    /// How many tests passed.
+    pub fn marks(&self) -> usize {
+        self.outcomes().into_iter().filter(|test| test.passed()).count()
     }
 
     pub fn passed(&self) -> bool {
@@ -39,64 +45,57 @@ impl Grade {
     /// The index of the first step that has not passed, if any was tested.
     pub fn open_step(&self) -> Option<usize> {
         let Self::Tested(steps) = self else { return None };
-        steps.iter().position(|tests| tests.iter().any(|test| test.failure.is_some()))
+        steps.iter().position(|tests| !tests.iter().all(Outcome::passed))
     }
 
     /// How far the steps got, and then what stands in the way.
     pub fn in_full(&self, chapter: &Chapter) -> String {
-        let paint = |colour, text: &str| Output::Stdout.paint(colour, text);
-        let failure =
-            self.first_failure().map(|it| (&it.name, it.failure.as_deref().unwrap_or_default()));
+        let failure = self.first_failure();
         // A step that has no bodies to write is handed out failing, so that is no fault either.
         let is_unwritten = failure.is_some_and(|(_, why)| is_todo(why));
         let is_open = |index: usize| is_unwritten || chapter.steps[index].cut.is_empty();
-        let mut text =
-            paint(Colour::Bold, &format!("Chapter {}: {}", chapter.number, chapter.title));
+        let mut text = Colour::Bold.paint(format!("Chapter {}: {}", chapter.number, chapter.title));
         let reached = if let Self::Tested(steps) = self { &steps[..] } else { &[] };
         for (index, step) in chapter.steps.iter().enumerate() {
             let mark = match (index < reached.len(), self.open_step() == Some(index)) {
-                (false, _) => paint(Colour::Dim, "to do "),
-                (true, false) => paint(Colour::Green, "passed"),
-                (true, true) if is_open(index) => paint(Colour::Yellow, "to do "),
-                (true, true) => paint(Colour::Red, "failed"),
+                (false, _) => Colour::Dim.paint("to do "),
+                (true, false) => Colour::Green.paint("passed"),
+                (true, true) if is_open(index) => Colour::Yellow.paint("to do "),
+                (true, true) => Colour::Red.paint("failed"),
             };
             text += &format!("\n  {mark}  {}. {}", index + 1, step.title);
             if let Some([_accepts, mistakes @ ..]) = reached.get(index).map(Vec::as_slice)
                 && step.subject.is_some()
                 && !mistakes.is_empty()
             {
-                let caught = mistakes.iter().filter(|it| it.failure.is_none()).count();
+                let caught = mistakes.iter().filter(|it| it.passed()).count();
                 text += &format!(": caught {caught} of {} mistakes", mistakes.len());
             }
         }
         let Some((name, why)) = failure else { return text };
         let why = why.lines().map(printable).collect::<Vec<_>>().join("\n");
         text + &match self.open_step() {
-            None => format!("\n\n{} {why}", paint(Colour::Red, "FAILED")),
+            None => format!("\n\n{} {why}", Colour::Red.paint("FAILED")),
             Some(_) if is_unwritten => {
                 format!("\n\n{}", why.replacen(REACHED, "Next, replace the todo!", 1))
             }
             Some(index) if is_open(index) => format!("\n\nNext, make {name} pass:\n{why}"),
-            Some(_) => format!("\n\n{} {name}\n{why}", paint(Colour::Red, "FAILED")),
+            Some(_) => format!("\n\n{} {name}\n{why}", Colour::Red.paint("FAILED")),
         }
     }
 
     /// One line, for a list of chapters.
     pub fn in_brief(&self, chapter: &Chapter) -> String {
-        let (colour, mark, detail) = match self.first_failure() {
-            None => (Colour::Green, "passed", format!("{} tests", self.outcomes().len())),
-            Some(Outcome { failure: Some(why), .. }) if matches!(self, Self::Refused(_)) => {
-                (Colour::Red, "failed", printable(why.lines().next().unwrap_or_default()))
+        let failed = Colour::Red.paint("failed");
+        let (mark, detail) = match (self.first_failure(), self.open_step()) {
+            (None, _) => (Colour::Green.paint("passed"), format!("{} tests", self.marks())),
+            (Some((_, why)), None) => (failed, printable(why.lines().next().unwrap_or_default())),
+            (Some((_, why)), Some(done)) if is_todo(why) => {
+                (Colour::Dim.paint("to do "), format!("{done} of {} steps", chapter.steps.len()))
             }
-            Some(Outcome { failure: Some(why), .. }) if is_todo(why) => {
-                let done = self.open_step().unwrap_or_default();
-                (Colour::Dim, "to do ", format!("{done} of {} steps", chapter.steps.len()))
-            }
-            Some(test) => {
-                (Colour::Red, "failed", test.name.rsplit(':').next().unwrap_or_default().into())
-            }
+            (Some((name, _)), _) => (failed, name.rsplit(':').next().unwrap_or_default().into()),
         };
-        format!("{}  {:<16} {detail}", Output::Stdout.paint(colour, mark), chapter.folder)
+        format!("{mark}  {:<16} {detail}", chapter.folder)
     }
 
     pub fn json(&self, chapter: &Chapter) -> String {
@@ -132,6 +131,6 @@ pub fn screenful(text: &str) -> String {
 }
 
 /// A JSON array with an entry on each line.
-pub fn array(entries: &[String]) -> String {
-    format!("[\n  {}\n]", entries.join(",\n  "))
+pub fn array(entries: impl IntoIterator<Item = String>) -> String {
+    format!("[\n  {}\n]", Vec::from_iter(entries).join(",\n  "))
 }

@@ -3,10 +3,13 @@
 //! It reads the files by path a few times a second and compares their contents. That works where
 //! change notifications do not: on network and WSL drives, and with editors that save by renaming.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 use std::{fs, io, thread};
+
+use super::checkout::rust_files;
+use crate::cli::terminal::{Colour, Output};
 
 pub const POLL: Duration = Duration::from_millis(200);
 
@@ -61,7 +64,9 @@ impl Saves {
         wish
     }
 
-    pub fn wait(&mut self) -> Wish {
+    /// Shows `prompt`, and waits for a wish.
+    pub fn wait(&mut self, prompt: &str) -> Wish {
+        Output::Stdout.line(Colour::Dim.paint(prompt));
         loop {
             match self.poll() {
                 Some(wish) => return wish,
@@ -72,16 +77,5 @@ impl Saves {
 }
 
 fn contents(paths: &[PathBuf]) -> Vec<Vec<u8>> {
-    paths.iter().flat_map(|path| sources(path)).flat_map(fs::read).collect()
-}
-
-/// The Rust files at or under `path`, in order.
-pub fn sources(path: &Path) -> Vec<PathBuf> {
-    let Ok(entries) = fs::read_dir(path) else {
-        let is_rust = path.extension().is_some_and(|extension| extension == "rs");
-        return Vec::from_iter(is_rust.then(|| path.to_owned()));
-    };
-    let mut found: Vec<_> = entries.flatten().flat_map(|entry| sources(&entry.path())).collect();
-    found.sort();
-    found
+    paths.iter().flat_map(|path| rust_files(path)).flat_map(fs::read).collect()
 }

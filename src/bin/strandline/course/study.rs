@@ -63,17 +63,16 @@ fn list(arguments: &Arguments) -> Result {
     }
     let rows = checkout.chapters.iter().map(|chapter| (chapter, progress.status(chapter)));
     if arguments.has("--json") {
-        return Output::Stdout.result(array(&rows.map(json).collect::<Vec<_>>()));
+        return Output::Stdout.result(array(rows.map(json)));
     }
     let mut text = String::new();
     for (Chapter { number, folder, title, track, .. }, status) in rows {
-        let colour = if status == Status::Done { Colour::Green } else { Colour::Dim };
-        let mark = Output::Stdout.paint(colour, format!("{:<8}", word(status)));
+        let mark = status.mark();
         let track = track.as_ref().map(|track| format!(" ({track})")).unwrap_or_default();
         text += &format!("{number:>2}  {mark}  {folder:<16} {title}{track}\n");
     }
-    let (practice, summary) =
-        (practice::table(&checkout, &progress), summary(&checkout, &progress));
+    let practice = practice::table(&checkout, &progress);
+    let summary = summary(&checkout, &progress);
     Output::Stdout.result(format!("{text}\n{practice}\n\n{summary}"))
 }
 
@@ -88,7 +87,7 @@ pub fn standing() -> Result<Option<String>> {
 fn summary(checkout: &Checkout, progress: &Progress) -> String {
     let with = |status| checkout.chapters.iter().filter(move |it| progress.status(it) == status);
     let (done, open) = (with(Status::Done).count(), with(Status::Todo).count());
-    let bar = Output::Stdout.paint(Colour::Green, "#".repeat(done)) + &".".repeat(open);
+    let bar = Colour::Green.paint("#".repeat(done)) + &".".repeat(open);
     let mut text = format!("[{bar}] {done} of {} done", done + open);
     for explanation in with(Status::Todo).filter_map(|it| revision::explanation(it, &checkout.root))
     {
@@ -114,23 +113,15 @@ fn json((chapter, status): (&Chapter, Status)) -> String {
         chapter.number,
         quoted(&chapter.title),
         quoted(&chapter.example()),
-        word(status),
+        status.word(),
         files.join(", ")
     )
-}
-
-fn word(status: Status) -> &'static str {
-    match status {
-        Status::Todo => "todo",
-        Status::Done => "done",
-        Status::OtherOs => "other-os",
-    }
 }
 
 /// Where to begin on `chapter`.
 pub fn introduction(chapter: &Chapter) -> String {
     let heading = format!("Next is chapter {}: {}", chapter.number, chapter.title);
-    let heading = Output::Stdout.paint(Colour::Bold, heading);
+    let heading = Colour::Bold.paint(heading);
     let files: String =
         chapter.files_here().map(|it| format!("\n  edit  {}", it.exercise)).collect();
     format!("{heading}\n  read  {}{files}", chapter.page())
@@ -145,7 +136,7 @@ pub fn next_hint(checkout: &Checkout, chapter: &Chapter) -> Result<String> {
     let mut text = String::new();
     for (hint, number) in hints[..count].iter().zip(1..) {
         let heading = format!("Hint {number} of {}", hints.len());
-        text += &format!("{}\n{hint}\n\n", Output::Stdout.paint(Colour::Bold, heading));
+        text += &format!("{}\n{hint}\n\n", Colour::Bold.paint(heading));
     }
     let (lead, command) = match count < hints.len() {
         true => ("For the next", "hint"),
@@ -169,8 +160,9 @@ fn reset(arguments: &Arguments) -> Result {
     let checkout = Checkout::here()?;
     let chapter = chosen(&checkout, arguments.operand(0))?;
     for fresh in checkout.fresh(chapter)?.iter().filter(|fresh| fresh.file.is_here()) {
-        let kept = checkout.hand_out(fresh)?.map(|path| format!("; your version is in {path}"));
         let path = &fresh.file.exercise;
+        let kept = checkout.hand_out(path, &fresh.text)?;
+        let kept = kept.map(|copy| format!("; your version is in {copy}"));
         Output::Stdout.result(format!("{path} is fresh{}", kept.unwrap_or_default()))?;
     }
     for path in chapter.retired.iter().map(|name| chapter.path(name)) {

@@ -9,9 +9,11 @@ use super::audit::{Audit, ensure};
 use super::chapter::Chapter;
 use super::check::named;
 use super::checkout::Checkout;
+use super::file::Text;
+use super::kept_faults;
+use super::listings::{Stale, stale_pages};
 use super::report::screenful;
 use super::staging::StagingArea;
-use super::{kept_faults, listings};
 use crate::cli::terminal::{Colour, Output, brief};
 use crate::cli::{Arguments, Command, Error, Flag, Result};
 
@@ -58,15 +60,14 @@ fn selection<'a>(checkout: &'a Checkout, arguments: &Arguments) -> Result<Vec<&'
 fn generate(arguments: &Arguments) -> Result {
     let checkout = Checkout::here()?;
     for chapter in selection(&checkout, arguments)? {
-        for fresh in checkout.fresh(chapter)? {
-            let kept = checkout.hand_out(&fresh)?.map(|path| format!(" (the old one is {path})"));
-            Output::Stdout.result(fresh.file.exercise.clone() + &kept.unwrap_or_default())?;
+        for Text { file, text } in checkout.fresh(chapter)? {
+            let kept = checkout.hand_out(&file.exercise, &text)?;
+            let kept = kept.map(|copy| format!(" (the old one is {copy})"));
+            Output::Stdout.result(file.exercise + &kept.unwrap_or_default())?;
         }
     }
     if arguments.operand(0).is_none() {
-        for listings::Stale { path, text } in
-            listings::stale_pages(&checkout, !arguments.has("--book"))?
-        {
+        for Stale { path, text } in stale_pages(&checkout, !arguments.has("--book"))? {
             let written = fs::write(checkout.root.join(&path), text);
             written.map_err(|why| Error::cannot(format!("write {path}"), &why))?;
             Output::Stdout.result(path)?;
@@ -84,10 +85,9 @@ fn verify(arguments: &Arguments) -> Result {
         return super::practice::verify(&checkout, arguments);
     }
     let chapters = selection(&checkout, arguments)?;
-    let of_book = if arguments.operand(0).is_none() {
-        verify_book(&checkout, !arguments.has("--book"))
-    } else {
-        0
+    let of_book = match arguments.operand(0) {
+        None => verify_book(&checkout, !arguments.has("--book")),
+        Some(_) => 0,
     };
     let (problems, rejected) = verify_chapters(&checkout, &chapters, arguments.has("--steps"))?;
     match of_book + problems {
@@ -99,10 +99,10 @@ fn verify(arguments: &Arguments) -> Result {
 
 /// Prints a verdict on the book's listings, and returns how many problems it had.
 fn verify_book(checkout: &Checkout, with_outputs: bool) -> usize {
-    let outdated = |page: &listings::Stale| {
+    let outdated = |page: &Stale| {
         Error::failure(format!("{} is out of date: `generate` renews it", page.path))
     };
-    let problems = listings::stale_pages(checkout, with_outputs)
+    let problems = stale_pages(checkout, with_outputs)
         .map_or_else(|error| vec![error], |pages| pages.iter().map(outdated).collect());
     announce("the book", &problems, "its listings match their source")
 }
@@ -145,14 +145,10 @@ fn verify_chapters(
 
 /// Prints one verdict. Returns how many problems it had.
 fn announce(subject: &str, problems: &[Error], summary: &str) -> usize {
-    let (colour, mark) = match problems {
-        [] => (Colour::Green, "ok    "),
-        _ => (Colour::Red, "FAILED"),
+    let mut text = match problems {
+        [] => format!("{}  {subject:<16} {summary}", Colour::Green.paint("ok    ")),
+        _ => format!("{}  {subject:<16}", Colour::Red.paint("FAILED")),
     };
-    let mut text = format!("{}  {subject:<16}", Output::Stdout.paint(colour, mark));
-    if problems.is_empty() {
-        text += &format!(" {summary}");
-    }
     for problem in problems {
         text += &format!("\n  - {}", screenful(&problem.to_string()).replace('\n', "\n    "));
     }

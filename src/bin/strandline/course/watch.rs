@@ -10,7 +10,7 @@ use super::grade::{TIME_LIMIT_FLAG, Until, time_limit};
 use super::progress::Progress;
 use super::saves::{Saves, Wish};
 use super::{practice, study};
-use crate::cli::terminal::{Colour, Output};
+use crate::cli::terminal::Output;
 use crate::cli::{Arguments, Command, Result};
 
 pub const WATCH: Command = Command {
@@ -36,9 +36,7 @@ fn run(arguments: &Arguments) -> Result {
     let mut saves = Saves::under(paths(checkout, chapter));
     loop {
         let grade = checker.grade(chapter)?;
-        if Output::Stdout.is_terminal() {
-            Output::Stdout.write("\x1b[2J\x1b[H");
-        }
+        Output::Stdout.clear_screen();
         Output::Stdout.result(checker.describe(chapter, &grade))?;
         if grade.passed() {
             let Some(next) = Progress::load(checkout)?.next_open(chapter.number) else {
@@ -52,8 +50,7 @@ fn run(arguments: &Arguments) -> Result {
         let keys = "h: hint, r: regrade, q: quit, each with Enter";
         let prompt = format!("Watching chapter {} for a save ({keys})", chapter.number);
         loop {
-            Output::Stdout.line(Output::Stdout.paint(Colour::Dim, &prompt));
-            match saves.wait() {
+            match saves.wait(&prompt) {
                 Wish::Again => break,
                 Wish::Hint => Output::Stdout.result(study::next_hint(checkout, chapter)? + "\n")?,
                 Wish::Quit => return Ok(()),

@@ -167,7 +167,7 @@ impl Report {
             ("bytes a second each", self.ticks.map(|it| grouped(it.bytes_per_player_second)), None),
             ("clean closes", count(self.clean_closes), None),
         ];
-        let mut text = Output::Stdout.paint(Colour::Bold, "Results");
+        let mut text = Colour::Bold.paint("Results");
         for (label, value, mark) in rows {
             if let Some(value) = value {
                 text += &format!("\n  {label:<20}{value:>12}{}", mark.unwrap_or_default());
@@ -180,7 +180,7 @@ impl Report {
     fn mark(&self, met: bool, relation: &str, figure: String) -> Option<String> {
         self.server_processes?;
         let (colour, word) = if met { (Colour::Green, "met") } else { (Colour::Yellow, "missed") };
-        Some(format!("    {} the mark: {relation} {figure}", Output::Stdout.paint(colour, word)))
+        Some(format!("    {} the mark: {relation} {figure}", colour.paint(word)))
     }
 }
 
@@ -200,11 +200,11 @@ pub fn histogram(heading: &str, times: &HistogramSnapshot) -> String {
     let first = rows.iter().position(|&count| count > 0).unwrap_or(rows.len());
     let end = rows.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1);
 
-    let mut text = Output::Stdout.paint(Colour::Bold, heading) + "\n";
+    let mut text = Colour::Bold.paint(heading) + "\n";
     for (row, &count) in rows.iter().enumerate().take(end).skip(first) {
         let below = brief(Duration::from_nanos(1 << row) * 2);
         let bar = "#".repeat((count * WIDTH).div_ceil(tallest) as usize);
-        let bar = Output::Stdout.paint(Colour::Cyan, bar);
+        let bar = Colour::Cyan.paint(bar);
         text += format!("  under {below:>8} {:>10}  {bar}", grouped(count)).trim_end();
         text += "\n";
     }

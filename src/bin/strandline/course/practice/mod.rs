@@ -21,7 +21,8 @@ use crate::cli::{Arguments, Result};
 /// Does `watch NAME`, if that is the name of a project or a lab.
 pub fn watch(checkout: &Checkout, arguments: &Arguments) -> Option<Result> {
     let name = arguments.operand(0)?;
-    let project =
-        projects::find(name).ok().map(|it| projects::watch(it, projects::patience(arguments)?));
-    project.or_else(|| labs::named(name).map(|lab| labs::attend(checkout, lab)))
+    match projects::find(name) {
+        Ok(project) => Some(projects::watch(project, arguments)),
+        Err(_) => Some(labs::attend(checkout, labs::named(name)?)),
+    }
 }

@@ -16,8 +16,7 @@ use crate::cli::terminal::{Colour, Output};
 use crate::cli::{Arguments, Error, Result, raise_open_file_limit};
 use crate::course::checkout::Checkout;
 use crate::course::edit::{self, Edit};
-use crate::course::file::{File, Text};
-use crate::course::saves::sources;
+use crate::course::file::Text;
 use crate::course::sections;
 
 /// The claims spend most of their time waiting, so several are tried at once.
@@ -54,16 +53,14 @@ pub fn verify(checkout: &Checkout, arguments: &Arguments) -> Result {
     let programs = in_parallel(&claims, |index, claim| claim.build(checkout, &compiler, index));
     let held = in_parallel(&claims, |index, claim| {
         let tried = programs[index].clone().and_then(|program| claim.try_on(program));
-        let (colour, mark, detail) = match &tried {
-            Ok(seen) if arguments.has("--show") => (Colour::Green, "holds", format!("\n{seen}\n")),
-            Ok(_) => (Colour::Green, "holds", String::new()),
-            Err(why) => (Colour::Red, "FAILS", format!("\n{why}\n")),
+        let (mark, detail) = match &tried {
+            Ok(seen) if arguments.has("--show") => {
+                (Colour::Green.paint("holds"), format!("\n{seen}\n"))
+            }
+            Ok(_) => (Colour::Green.paint("holds"), String::new()),
+            Err(why) => (Colour::Red.paint("FAILS"), format!("\n{why}\n")),
         };
-        Output::Stdout.line(format!(
-            "{}  {}{detail}",
-            Output::Stdout.paint(colour, mark),
-            claim.title
-        ));
+        Output::Stdout.line(format!("{mark}  {}{detail}", claim.title));
         tried.is_ok()
     });
     programs.iter().flatten().for_each(|program| drop(fs::remove_file(program)));
@@ -73,9 +70,14 @@ pub fn verify(checkout: &Checkout, arguments: &Arguments) -> Result {
 }
 
 fn all_claims(checkout: &Checkout) -> Result<Vec<Claim>> {
-    let projects = PROJECTS.iter().map(|project| project_claims(checkout, project));
-    let all = projects.chain(LABS.iter().map(|lab| lab_claims(checkout, lab)));
-    Ok(all.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    let mut claims = Vec::new();
+    for project in PROJECTS {
+        claims.extend(project_claims(checkout, project)?);
+    }
+    for lab in LABS {
+        claims.extend(lab_claims(checkout, lab)?);
+    }
+    Ok(claims)
 }
 
 /// The reference, and each `[stage N: TITLE]` in its `variants.ini`.
@@ -93,11 +95,8 @@ fn project_claims(checkout: &Checkout, project: &'static Project) -> Result<Vec<
             .filter(|(stage, _)| (1..=project.stages.len()).contains(stage))
             .ok_or_else(|| section.heading.error("expected [stage N: TITLE]"))?;
         let title = format!("stage {stage} rejects: {title}");
-        claims.push(claim(
-            &title,
-            edit::parse(section.lines)?,
-            Expected::FailsStage(project, stage),
-        ));
+        let edits = edit::parse(section.lines)?;
+        claims.push(claim(&title, edits, Expected::FailsStage(project, stage)));
     }
     Ok(claims)
 }
@@ -122,11 +121,8 @@ fn lab_claims(checkout: &Checkout, lab: &'static Lab) -> Result<Vec<Claim>> {
             "mistake" => ("not cured", Expected::NotCured(lab)),
             _ => return Err(section.heading.error("expected [cure TITLE] or [mistake TITLE]")),
         };
-        claims.push(claim(
-            &format!("{verb}: {}", section.name),
-            edit::parse(section.lines)?,
-            expected,
-        ));
+        let edits = edit::parse(section.lines)?;
+        claims.push(claim(&format!("{verb}: {}", section.name), edits, expected));
     }
     Ok(claims)
 }
@@ -134,15 +130,7 @@ fn lab_claims(checkout: &Checkout, lab: &'static Lab) -> Result<Vec<Claim>> {
 impl Claim {
     /// Makes the edits in a copy of the source, and compiles that.
     fn build(&self, checkout: &Checkout, compiler: &Compiler, index: usize) -> Result<PathBuf> {
-        let source = checkout.root.join(&self.source);
-        let files = sources(&source).into_iter().map(|path| {
-            let path = path.strip_prefix(&checkout.root).unwrap_or(&path).to_string_lossy();
-            File { reference: path.replace('\\', "/"), ..File::default() }
-        });
-        let files: Vec<File> = files.collect();
-        let texts =
-            files.iter().map(|file| Ok(Text { file, text: checkout.read(&file.reference)? }));
-        let mut texts = texts.collect::<Result<Vec<_>>>()?;
+        let mut texts = checkout.sources(&self.source)?;
         edit::apply(&self.edits, &mut texts)?;
         let name = format!("claim{index}");
         let copy = compiler.folder.join(format!("{name}-source"));

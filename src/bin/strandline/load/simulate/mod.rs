@@ -171,12 +171,11 @@ impl Totals {
 
     fn table(&self, name: &str) -> String {
         let row = |label: &str, value: String| format!("\n  {label:<18}{value:>16}");
-        let mut text = Output::Stdout.paint(Colour::Bold, "Faults");
+        let mut text = Colour::Bold.paint("Faults");
         for (fault, &count) in &self.faults {
             text += &row(&fault.to_string(), grouped(count));
         }
-        text +=
-            &format!("\n\n{}", Output::Stdout.paint(Colour::Bold, format!("Results for {name}")));
+        text += &format!("\n\n{}", Colour::Bold.paint(format!("Results for {name}")));
         text += &row("runs", grouped(self.runs));
         text += &row("failures", u8::from(self.failure.is_some()).to_string());
         text += &row("virtual seconds", grouped(self.time.as_secs()));

@@ -7,7 +7,7 @@ use strandline::sys;
 
 use super::game::{Game, MAX_MESSAGE};
 use super::ship::SLOTS;
-use crate::cli::terminal::{Colour, Output};
+use crate::cli::terminal::Colour;
 use crate::cli::{Arguments, Command, Flag, Result, url, values};
 use crate::servers::flags;
 use crate::servers::server::{Server, client_limit};
@@ -74,8 +74,7 @@ fn behind_proxy(_: SocketAddr) -> String {
 /// Which link to open, and how others can join a server that listens on `address`.
 fn invitation(address: SocketAddr) -> String {
     let port = address.port();
-    let link =
-        |ip| Output::Stdout.paint(Colour::Bold, format!("http://{}/", SocketAddr::new(ip, port)));
+    let link = |ip| Colour::Bold.paint(format!("http://{}/", SocketAddr::new(ip, port)));
     let own = match address.ip() {
         ip if !ip.is_unspecified() => ip,
         ip if ip.is_ipv4() => Ipv4Addr::LOCALHOST.into(),

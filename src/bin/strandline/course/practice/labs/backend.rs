@@ -34,7 +34,7 @@ impl Backend {
 
     /// The answer to `request`.
     pub fn code(request: &str) -> String {
-        fingerprint([request])[8..].to_owned()
+        fingerprint(request)[8..].to_owned()
     }
 
     /// Answers nothing until the guard is dropped.

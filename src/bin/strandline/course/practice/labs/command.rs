@@ -8,7 +8,6 @@ use super::{Incident, LABS, Lab, Outcome, Reading, named};
 use crate::cli::terminal::{Colour, Output, print_error};
 use crate::cli::{Arguments, Command, Error, Flag, Result};
 use crate::course::checkout::Checkout;
-use crate::course::file::{File, Text};
 use crate::course::fingerprint::fingerprint;
 use crate::course::practice::build::Compiler;
 use crate::course::progress::Progress;
@@ -48,10 +47,10 @@ fn run(arguments: &Arguments) -> Result {
 }
 
 fn reset(checkout: &Checkout, lab: &Lab) -> Result {
-    let file = &File { exercise: lab.exercise(), ..File::default() };
-    let kept = checkout.hand_out(&Text { file, text: checkout.read(&lab.original())? })?;
-    let kept = kept.map(|path| format!("; your version is in {path}"));
-    Output::Stdout.result(format!("{} is fresh{}", file.exercise, kept.unwrap_or_default()))
+    let path = lab.exercise();
+    let kept = checkout.hand_out(&path, &checkout.read(&lab.original())?)?;
+    let kept = kept.map(|copy| format!("; your version is in {copy}"));
+    Output::Stdout.result(format!("{path} is fresh{}", kept.unwrap_or_default()))
 }
 
 fn check(checkout: &Checkout, lab: &'static Lab, from: Option<&str>) -> Result {
@@ -75,7 +74,7 @@ fn check(checkout: &Checkout, lab: &'static Lab, from: Option<&str>) -> Result {
 
 /// Keeps the lab running until its server is cured or the learner quits.
 pub fn attend(checkout: &Checkout, lab: &'static Lab) -> Result {
-    let heading = Output::Stdout.paint(Colour::Bold, format!("Lab {}: {}", lab.number, lab.title));
+    let heading = Colour::Bold.paint(format!("Lab {}: {}", lab.number, lab.title));
     let complaint = lab.complaint.replace('\n', "\n  ");
     Output::Stdout.result(format!(
         "{heading}\n\n  \"{complaint}\"\n\nLook at the server from another terminal, and mend it. \
@@ -90,11 +89,7 @@ pub fn attend(checkout: &Checkout, lab: &'static Lab) -> Result {
             print_error(&error);
             None
         });
-        let wait = || {
-            Output::Stdout.line(Output::Stdout.paint(Colour::Dim, "\nWaiting for a save"));
-            saves.wait()
-        };
-        if wish.unwrap_or_else(wait) == Wish::Quit {
+        if wish.unwrap_or_else(|| saves.wait("\nWaiting for a save")) == Wish::Quit {
             return Ok(());
         }
     }
@@ -146,13 +141,9 @@ fn observe(
 }
 
 fn show(reading: &Reading) {
-    let (colour, mark) =
-        if reading.healthy { (Colour::Green, "well") } else { (Colour::Red, "sick") };
-    Output::Stdout.line(format_args!(
-        "{}  {}",
-        Output::Stdout.paint(colour, mark),
-        reading.figures
-    ));
+    let mark =
+        if reading.healthy { Colour::Green.paint("well") } else { Colour::Red.paint("sick") };
+    Output::Stdout.line(format_args!("{mark}  {}", reading.figures));
 }
 
 /// Prints the verdict on `source`, and returns whether it is a cure.
@@ -163,7 +154,7 @@ fn conclude(checkout: &Checkout, lab: &Lab, source: &str, outcome: Outcome) -> R
         Outcome::Cured if unchanged => {
             "The server is unchanged, so this system does not show its fault. Linux does.".into()
         }
-        Outcome::Cured => Output::Stdout.paint(Colour::Green, "Cured."),
+        Outcome::Cured => Colour::Green.paint("Cured."),
         Outcome::Sick => "Not cured: the complaint still holds.".into(),
         Outcome::Broken(why) => format!("Not cured. {why}"),
     };
@@ -172,5 +163,5 @@ fn conclude(checkout: &Checkout, lab: &Lab, source: &str, outcome: Outcome) -> R
 }
 
 fn record(checkout: &Checkout, lab: &Lab, source: &str) -> Result {
-    Progress::load(checkout)?.note(&lab.name(), "passed", &fingerprint([source]))
+    Progress::load(checkout)?.note(lab.name(), "passed", &fingerprint(source))
 }

@@ -117,6 +117,6 @@ impl Lab {
     /// A lab is done while its file is the one that was cured.
     pub fn is_done(&self, checkout: &Checkout, progress: &Progress) -> bool {
         let source = checkout.read(&self.exercise()).unwrap_or_default();
-        progress.noted(&self.name(), "passed") == Some(&fingerprint([source.as_str()]))
+        progress.noted(self.name(), "passed") == Some(&fingerprint(&source))
     }
 }

@@ -48,16 +48,15 @@ fn run(arguments: &Arguments) -> Result {
 }
 
 /// How long a client waits for the server.
-pub fn patience(arguments: &Arguments) -> Result<Duration> {
+fn patience(arguments: &Arguments) -> Result<Duration> {
     if arguments.has("--time-limit") { time_limit(arguments) } else { Ok(PATIENCE) }
 }
 
 fn reachable(address: SocketAddr, patience: Duration) -> Result<SocketAddr> {
     if !address.ip().is_loopback() {
-        return Err(Error::usage(format!(
-            "--at cannot be {address}: it is not a loopback address"
-        ))
-        .advise("The stages flood the server, so run the grader on the server's machine."));
+        let problem = format!("--at cannot be {address}: it is not a loopback address");
+        return Err(Error::usage(problem)
+            .advise("The stages flood the server, so run the grader on the server's machine."));
     }
     TcpStream::connect_timeout(&address, patience)
         .map_err(|why| Error::cannot(format!("connect to {address}"), &why))?;
@@ -65,49 +64,46 @@ fn reachable(address: SocketAddr, patience: Duration) -> Result<SocketAddr> {
 }
 
 /// Grades the learner's crate on every save, until it passes or they quit.
-pub fn watch(project: &'static Project, patience: Duration) -> Result {
+pub fn watch(project: &'static Project, arguments: &Arguments) -> Result {
+    let patience = patience(arguments)?;
     let folder = own_crate::required_folder(project)?;
     let mut saves = Saves::under(vec![folder.join("src")]);
     loop {
-        if Output::Stdout.is_terminal() {
-            Output::Stdout.write("\x1b[2J\x1b[H");
-        }
-        match own_crate::build(&folder).map(|subject| Grading {
-            project,
-            subject,
-            patience,
-            only: None,
-        }) {
-            Ok(grading) if grading.print()? => return Ok(()),
-            Ok(_) => {}
+        Output::Stdout.clear_screen();
+        match own_crate::build(&folder) {
+            Ok(subject) => {
+                let grading = Grading { project, subject, patience, only: None };
+                if grading.print()? {
+                    return Ok(());
+                }
+            }
             Err(error) => print_error(&error),
         }
         let keys = "r: regrade, q: quit, each with Enter";
         let prompt = format!("\nWatching {} for a save ({keys})", folder.display());
-        Output::Stdout.line(Output::Stdout.paint(Colour::Dim, prompt));
-        if saves.wait() == Wish::Quit {
+        if saves.wait(&prompt) == Wish::Quit {
             return Ok(());
         }
     }
 }
 
-pub struct Grading {
-    pub project: &'static Project,
-    pub subject: Subject,
-    pub patience: Duration,
+struct Grading {
+    project: &'static Project,
+    subject: Subject,
+    patience: Duration,
     /// The one stage to run, if not all.
-    pub only: Option<usize>,
+    only: Option<usize>,
 }
 
 impl Grading {
     /// Prints each verdict as it comes, up to the first failure. Returns whether there was none.
-    pub fn print(&self) -> Result<bool> {
-        let paint = |colour, text: &str| Output::Stdout.paint(colour, text);
+    fn print(&self) -> Result<bool> {
         let Project { name, title, .. } = self.project;
-        Output::Stdout.result(paint(Colour::Bold, &format!("Project {name}: {title}")))?;
+        Output::Stdout.result(Colour::Bold.paint(format!("Project {name}: {title}")))?;
         let (mut passed, mut skipped) = (0, 0);
         for (number, name, verdict) in self.verdicts()? {
-            let line = |colour, mark| format!("  {} {number:>2}. {name}", paint(colour, mark));
+            let line =
+                |colour: Colour, mark| format!("  {} {number:>2}. {name}", colour.paint(mark));
             match verdict {
                 Verdict::Passed => {
                     passed += 1;
@@ -143,7 +139,7 @@ impl Grading {
                 quoted(&message)
             ));
         }
-        Output::Stdout.result(array(&entries))?;
+        Output::Stdout.result(array(entries))?;
         self.record(passed)
     }
 

@@ -12,7 +12,7 @@ mod project;
 mod reactor;
 
 pub use catalogue::{PROJECTS, find};
-pub use grade::{GRADE, patience, watch};
+pub use grade::{GRADE, watch};
 pub use new::NEW;
 pub use own_crate::folder;
 pub use project::{PATIENCE, Project, Subject, Verdict};
