@@ -5,24 +5,22 @@
 //!
 //! Invariant: the threads always run in their default order.
 
-use super::Fault;
 use super::entry::{Entry, EntryKind, is_in_std};
-use super::plan::{Answers, Plan, THREAD, detours};
+use super::plan::{Plan, THREAD, detours};
 use super::run::{Run, Runner};
 use crate::explore::level::{Actor, Board, Ending, Move, Position, Step};
 use crate::vec_map::VecMap;
 
 struct Builder<'a> {
     runner: &'a Runner,
-    faults: &'a [Fault],
     depth: usize,
     board: Board,
 }
 
 /// Every run with at most `depth` faults.
-pub(super) fn every_run(runner: &Runner, faults: &[Fault], depth: usize) -> Board {
-    let mut builder = Builder { runner, faults, depth, board: Board::default() };
-    let calm = runner.run(Answers::following(&Plan::default(), faults));
+pub(super) fn every_run(runner: &Runner, depth: usize) -> Board {
+    let mut builder = Builder { runner, depth, board: Board::default() };
+    let calm = runner.follow(&Plan::default());
     builder.board.actors = calm.hosts.clone();
     // Before the first chance of a fault there is nothing to decide.
     let first = builder.children(&calm).first().map_or(0, |(row, _)| *row);
@@ -55,8 +53,8 @@ impl Builder<'_> {
         }
         if !self.board.positions[at].moves.is_empty() {
             // A fault could have come after the last row, so ending is a choice too.
-            let (actor, to) =
-                (self.board.positions[at].moves[0].actor, self.add_position(run, row));
+            let actor = self.board.positions[at].moves[0].actor;
+            let to = self.add_position(run, row);
             let end = Move { actor, label: "Carry on".into(), steps: Vec::new(), to };
             self.board.positions[at].moves.insert(0, end);
             at = to;
@@ -73,8 +71,7 @@ impl Builder<'_> {
                 continue;
             }
             for answer in detours(question) {
-                let plan = Plan([&run.plan.0[..], &[answer]].concat());
-                let child = self.runner.run(Answers::following(&plan, self.faults));
+                let child = self.runner.follow(&run.plan.and(answer));
                 let rows = run.log.iter().zip(&child.log);
                 let shared = rows.take_while(|(ours, theirs)| step(ours) == step(theirs)).count();
                 // Two answers can come to the same, as half of three bytes and one of them do.

@@ -120,18 +120,14 @@ impl Failure {
 
         write_row(f, "time", &heading, "where")?;
         let (mut next, mut last_time) = (0, String::new());
-        for entry in shown.iter().map(|&row| (row, &log[row])).chain((log.len()..).zip(waits)) {
-            let (row, entry) = entry;
+        let rows = shown.iter().map(|&row| (row, &log[row]));
+        for (row, entry) in rows.chain((log.len()..).zip(waits)) {
             if row > next {
                 write_row(f, "", &format!(": ({} more)", row - next), "")?;
             }
             let time = seconds(if row < log.len() { entry.time } else { self.0.run.time });
-            write_row(
-                f,
-                if time == last_time { "" } else { &time },
-                &cells(entry),
-                &entry.file_and_line(),
-            )?;
+            let new_time = if time == last_time { "" } else { &time };
+            write_row(f, new_time, &cells(entry), &entry.file_and_line())?;
             (next, last_time) = (row + 1, time);
         }
         Ok(())

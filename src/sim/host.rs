@@ -74,11 +74,8 @@ pub fn choose(options: usize) -> usize {
 #[track_caller]
 pub fn has_struck(fault: Fault) -> bool {
     let also = if fault == Fault::Crash { Fault::SilentCrash } else { fault };
-    system()
-        .enter()
-        .log
-        .iter()
-        .any(|entry| [fault, also].map(EntryKind::Fault).contains(&entry.kind))
+    let kinds = [fault, also].map(EntryKind::Fault);
+    system().enter().log.iter().any(|entry| kinds.contains(&entry.kind))
 }
 
 /// Injects no more faults in this run, and ends every pause, partition and slow line. A host that a

@@ -47,8 +47,9 @@ fn row(entry: &Entry, hosts: usize) -> String {
     };
     // Grid lines count from 1, and the first column holds the time.
     let columns = format!("grid-column: {} / {}", first + 2, last + 2);
-    let (time, text, place) =
-        (seconds(entry.time), escape(&entry.sentence(true)), escape(&entry.file_and_line()));
+    let time = seconds(entry.time);
+    let text = escape(&entry.sentence(true));
+    let place = escape(&entry.file_and_line());
     format!(
         "<div><time>{time}</time><p class=\"{class}\" style=\"{columns}\"><span>{text}</span></p>\
          <cite>{place}</cite></div>\n"

@@ -67,6 +67,11 @@ impl Plan {
         self.0.iter().filter(|detour| detour.topic == topic).count()
     }
 
+    /// This plan with one more answer at its end.
+    pub fn and(&self, answer: Detour) -> Self {
+        Self([&self.0[..], &[answer]].concat())
+    }
+
     /// The answers whose topics pass `test`.
     pub fn only(&self, test: impl Fn(Topic) -> bool) -> Self {
         Self(self.0.iter().copied().filter(|detour| test(detour.topic)).collect())

@@ -40,11 +40,35 @@ pub(super) struct Run {
     pub marks: VecMap<&'static str, bool>,
 }
 
-/// A scenario and its limits.
+/// A scenario, the faults that may strike it, and its limits.
 pub(super) struct Runner {
     pub scenario: Program,
+    pub faults: Vec<Fault>,
     pub time_limit: Duration,
     pub max_steps: usize,
+}
+
+/// Puts runs that end in any order back into that of their numbers.
+#[derive(Default)]
+struct InOrder {
+    /// The number of the run that is due.
+    next: usize,
+    early: VecMap<usize, Run>,
+    failed: Option<Run>,
+}
+
+impl InOrder {
+    /// Takes one run, and gives `observe` those that are now due, up to the first that fails.
+    fn add(&mut self, number: usize, run: Run, observe: &mut dyn FnMut(Run)) {
+        self.early.insert(number, run);
+        while self.failed.is_none()
+            && let Some(run) = self.early.remove(&self.next)
+        {
+            self.failed = run.failure.is_some().then(|| run.clone());
+            self.next += 1;
+            observe(run);
+        }
+    }
 }
 
 impl Runner {
@@ -58,35 +82,37 @@ impl Runner {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let workers = cores.min(all_answers.size_hint().0);
         let all_answers = Mutex::new(Some(all_answers.enumerate()));
-        let results = Mutex::new((0, VecMap::<usize, Run>::new(), observe, None));
+        let results = Mutex::new((InOrder::default(), observe));
         let work = || {
             let next = || all_answers.lock().unwrap().as_mut()?.next();
             while let Some((number, answers)) = next() {
                 let run = self.run(answers);
+                // After a failure, no more runs are begun.
                 all_answers.lock().unwrap().take_if(|_| run.failure.is_some());
-                let (observed, early, observe, failed) = &mut *results.lock().unwrap();
-                early.insert(number, run);
-                while let Some(run) = early.remove(observed).filter(|_| failed.is_none()) {
-                    *failed = run.failure.is_some().then(|| run.clone());
-                    *observed += 1;
-                    observe(run);
-                }
+                let (in_order, observe) = &mut *results.lock().unwrap();
+                in_order.add(number, run, observe);
             }
         };
         thread::scope(|scope| {
             (1..workers).for_each(|_| drop(scope.spawn(work)));
             work();
         });
-        results.into_inner().unwrap().3
+        let (in_order, _) = results.into_inner().unwrap();
+        in_order.failed
     }
 
     pub fn run(&self, answers: Answers) -> Run {
         self.run_on(System::new(answers, None))
     }
 
+    /// Makes the run that `plan` describes.
+    pub fn follow(&self, plan: &Plan) -> Run {
+        self.run(Answers::following(plan, &self.faults))
+    }
+
     /// Makes `run` again, for its story.
-    pub fn tell(&self, run: &Run, faults: &[Fault]) -> Run {
-        self.run_on(System::new(Answers::following(&run.plan, faults), Some(run.log.len())))
+    pub fn tell(&self, run: &Run) -> Run {
+        self.run_on(System::new(Answers::following(&run.plan, &self.faults), Some(run.log.len())))
     }
 
     fn run_on(&self, system: Arc<System>) -> Run {

@@ -138,18 +138,18 @@ impl Children {
         }
         turns.sort_unstable_by_key(|(turn, child)| (*turn, child.answer.topic));
         turns.truncate(most);
-        let plan = |child: &Child| Plan([&child.parent.0[..], &[child.answer]].concat());
+        let plan = |child: &Child| child.parent.and(child.answer);
         turns.sort_by_cached_key(|(_, child)| (plan(child).count(THREAD), child.number));
         turns.iter().map(|(_, child)| plan(child)).collect()
     }
 }
 
 /// Looks for a run that fails with fewer faults and preemptions than `failed`.
-pub(super) fn simplify(runner: &Runner, faults: &[Fault], failed: Run) -> Run {
-    let failed = drop_answers(runner, faults, failed);
+pub(super) fn simplify(runner: &Runner, failed: Run) -> Run {
+    let failed = drop_answers(runner, failed);
     // Dropping an answer moves the moments that the later ones name, so some stay only to keep the
     // one that matters in its place. Search afresh, among the kinds of fault that are left.
-    let mut kinds = faults.to_vec();
+    let mut kinds = runner.faults.clone();
     kinds.retain(|&fault| failed.plan.count(fault.topic()) > 0);
     let root = failed.plan.only(|topic| topic == SCENARIO);
     let Some(depth) = failed.plan.0.len().checked_sub(1) else { return failed };
@@ -157,19 +157,14 @@ pub(super) fn simplify(runner: &Runner, faults: &[Fault], failed: Run) -> Run {
     let search = Search { depth, preemptions: 0, runs: shrink_runs(&failed), reserve: 0 };
     let search = |kinds| search.run(runner, kinds, root.clone(), |_| ()).failed;
     match search(&harmful).or_else(|| search(&kinds)) {
-        Some(simpler) => drop_answers(runner, faults, simpler),
-        None => with_fewer_preemptions(runner, faults, &kinds, failed),
+        Some(simpler) => drop_answers(runner, simpler),
+        None => with_fewer_preemptions(runner, &kinds, failed),
     }
 }
 
 /// To drop a preemption changes every later choice of a thread, so that seldom works. Look for
 /// other random runs that fail, with at most these `kinds` of fault, and keep the one that shrinks best.
-fn with_fewer_preemptions(
-    runner: &Runner,
-    faults: &[Fault],
-    kinds: &[Fault],
-    mut best: Run,
-) -> Run {
+fn with_fewer_preemptions(runner: &Runner, kinds: &[Fault], mut best: Run) -> Run {
     let plain = runner.run(Answers::following(&Plan::default(), kinds)).open_questions;
     let mut next = 0;
     while let preemptions @ 2.. = best.plan.count(THREAD) {
@@ -177,7 +172,7 @@ fn with_fewer_preemptions(
             |number| Answers::sampling(number, kinds, &plain, (preemptions + 1, usize::MAX));
         let samples = (next..shrink_runs(&best) as u64).map(sample);
         let Some(other) = runner.first_failure(samples, |_| next += 1) else { break };
-        let other = drop_answers(runner, faults, other);
+        let other = drop_answers(runner, other);
         if other.plan.0.len() < best.plan.0.len() {
             best = other;
         }
@@ -188,18 +183,26 @@ fn with_fewer_preemptions(
 }
 
 /// Leaves out whole topics, and then single answers, for as long as the run still fails.
-fn drop_answers(runner: &Runner, faults: &[Fault], mut failed: Run) -> Run {
+fn drop_answers(runner: &Runner, mut failed: Run) -> Run {
     let mut attempts = 0..shrink_runs(&failed);
     let mut fails_with = |plan: Plan, failed: &mut Run| {
-        let run = attempts.next().map(|_| runner.run(Answers::following(&plan, faults)));
-        run.filter(|run| run.failure.is_some()).map(|run| *failed = run).is_some()
+        if attempts.next().is_none() {
+            return false;
+        }
+        let run = runner.follow(&plan);
+        let fails = run.failure.is_some();
+        if fails {
+            *failed = run;
+        }
+        fails
     };
-    for topic in [THREAD].into_iter().chain(faults.iter().map(|it| it.topic())).chain([SCENARIO]) {
+    let faults = runner.faults.iter().map(|fault| fault.topic());
+    for topic in [THREAD].into_iter().chain(faults).chain([SCENARIO]) {
         if failed.plan.count(topic) > 0 {
             fails_with(failed.plan.only(|other| other != topic), &mut failed);
         }
     }
     let kept = shrink(failed.plan.0.clone(), |part| fails_with(Plan(part.into()), &mut failed));
-    let run = runner.run(Answers::following(&Plan(kept), faults));
+    let run = runner.follow(&Plan(kept));
     if run.failure.is_some() { run } else { failed }
 }

@@ -190,16 +190,14 @@ impl Simulation {
         let Some((failed, origin)) = self.find_failure(&runner, &mut report)? else {
             return Ok(report);
         };
-        let told = runner.tell(&failed, &self.faults);
+        let told = runner.tell(&failed);
         let repeats = told.failure.is_some();
         let failed = match origin {
             _ if !repeats => failed,
             Origin::Search => told,
             Origin::Sample | Origin::Seed(_) => {
-                let simpler = simplify(&runner, &self.faults, failed);
-                Some(runner.tell(&simpler, &self.faults))
-                    .filter(|run| run.failure.is_some())
-                    .unwrap_or(told)
+                let simpler = runner.tell(&simplify(&runner, failed));
+                if simpler.failure.is_some() { simpler } else { told }
             }
         };
         Err(Failure::new(failed, report, origin, repeats))
@@ -208,12 +206,12 @@ impl Simulation {
     /// Every run with at most [`depth`](Self::depth) faults, for one of the book's levels.
     #[doc(hidden)]
     pub fn board(&self, scenario: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> Board {
-        board::every_run(&self.runner(scenario), &self.faults, self.depth.unwrap_or(DEPTH))
+        board::every_run(&self.runner(scenario), self.depth.unwrap_or(DEPTH))
     }
 
     fn runner(&self, scenario: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> Runner {
         let Self { max_steps, time_limit, .. } = *self;
-        Runner { scenario: Arc::new(scenario), time_limit, max_steps }
+        Runner { scenario: Arc::new(scenario), faults: self.faults.clone(), time_limit, max_steps }
     }
 
     /// The first run that fails. An error is a failure that no single run shows.
@@ -224,7 +222,7 @@ impl Simulation {
     ) -> Result<Option<(Run, Origin)>, Failure> {
         // The variable reaches every simulation in the process, so a misfit is no failure here.
         if let Some(line) = env::var(REPLAY_VARIABLE).ok().filter(|line| !line.trim().is_empty()) {
-            let run = runner.run(Answers::following(&parse(&line)?, &self.faults));
+            let run = runner.follow(&parse(&line)?);
             report.add(&run);
             if run.failure.is_some() {
                 return Ok(Some((run, Origin::Search)));
@@ -240,19 +238,21 @@ impl Simulation {
                 let seed = seeds.start + (tally.report.runs() - before - 1) as u64;
                 failed.map(|run| (run, Origin::Seed(seed)))
             }
-            Mode::Replay(line) => return self.replay_one(runner, line, report),
+            Mode::Replay(line) => return replay(runner, line, report),
         };
         if failed.is_some() {
             return Ok(failed);
         }
-        self.check_the_pass(runner, &tally)
-            .map_or(Ok(None), |why| Err(Failure::without_a_run(why, tally.report.clone())))
+        match doubt(runner, &tally) {
+            Some(why) => Err(Failure::without_a_run(why, tally.report.clone())),
+            None => Ok(None),
+        }
     }
 
     /// The systematic search, and then, unless the test has set a depth, samples beyond its bounds.
     fn search(&self, runner: &Runner, tally: &mut Tally<'_>) -> Option<(Run, Origin)> {
-        let (depth, preemptions) =
-            (self.depth.unwrap_or(DEPTH), self.preemptions.unwrap_or(PREEMPTIONS));
+        let depth = self.depth.unwrap_or(DEPTH);
+        let preemptions = self.preemptions.unwrap_or(PREEMPTIONS);
         let reserve = if self.depth.is_none() { self.max_runs / 5 * 2 } else { 0 };
         let search = Search { depth, preemptions, runs: self.max_runs, reserve };
         let mut plain = None;
@@ -268,8 +268,8 @@ impl Simulation {
         }
         let left = self.max_runs.saturating_sub(tally.report.runs());
         let samples = if first_gap.is_some() || is_cut_short { reserve.min(left) } else { 0 };
-        let (plain, limits) =
-            (plain.unwrap_or_default(), (self.preemptions.unwrap_or(usize::MAX), depth));
+        let plain = plain.unwrap_or_default();
+        let limits = (self.preemptions.unwrap_or(usize::MAX), depth);
         let sample = |number| Answers::sampling(number, &self.faults, &plain, limits);
         if let Some(failed) =
             runner.first_failure((0..samples as u64).map(sample), |run| tally.add(run))
@@ -279,57 +279,51 @@ impl Simulation {
         tally.report.searched(Extent { depth, preemptions, first_gap, is_cut_short, samples });
         None
     }
+}
 
-    fn replay_one(
-        &self,
-        runner: &Runner,
-        line: &str,
-        report: &mut Report,
-    ) -> Result<Option<(Run, Origin)>, Failure> {
-        let plan = parse(line)?;
-        let run = runner.run(Answers::following(&plan, &self.faults));
-        report.add(&run);
-        if run.failure.is_none() && run.plan.0.len() != plan.0.len() {
-            let why = format!(
-                "the line {line:?} does not fit: has the code changed, or are other faults on?"
-            );
-            return Err(Failure::without_a_run(why, Report::default()));
-        }
-        Ok(run.failure.is_some().then_some((run, Origin::Search)))
+fn replay(
+    runner: &Runner,
+    line: &str,
+    report: &mut Report,
+) -> Result<Option<(Run, Origin)>, Failure> {
+    let plan = parse(line)?;
+    let run = runner.follow(&plan);
+    report.add(&run);
+    if run.failure.is_none() && run.plan.0.len() != plan.0.len() {
+        let why = format!(
+            "the line {line:?} does not fit: has the code changed, or are other faults on?"
+        );
+        return Err(Failure::without_a_run(why, Report::default()));
     }
+    Ok(run.failure.is_some().then_some((run, Origin::Search)))
+}
 
-    /// Says why the runs that passed prove nothing, if that is so.
-    fn check_the_pass(&self, runner: &Runner, tally: &Tally<'_>) -> Option<String> {
-        if let Some((label, _)) = tally.marks.iter().find(|(_, is_so)| !is_so) {
-            return Some(format!("never reached: sometimes({label:?}) was false in every run"));
-        }
-        let repeat = || runner.run(Answers::following(&tally.last.plan, &self.faults));
-        let (first, second) = (&tally.last, repeat());
-        // A static that is set up on first use takes steps in the first run alone.
-        let takes_other_steps =
-            first.history != second.history && second.history != repeat().history;
-        if (first.digest, first.time) == (second.digest, second.time)
-            && !takes_other_steps
-            && second.failure.is_none()
-        {
-            return None;
-        }
-        let rows =
-            first.log.iter().zip(&second.log).map(|(one, other)| [one, other].map(Entry::summary));
-        let parting = rows
-            .filter(|[one, other]| one != other)
-            .map(|[one, other]| format!("\n  first: {one}\n  then:  {other}"))
-            .next();
-        Some(format!(
-            "the scenario is not deterministic: the same decisions gave two different runs, so a pass \
-             would mean little. Look for a HashMap's order, the real clock, a real file or a static.{}",
-            second
-                .failure
-                .map(|failure| format!("\n  the second: {failure}"))
-                .or(parting)
-                .unwrap_or_default()
-        ))
+/// Says why the runs that passed prove nothing, if that is so.
+fn doubt(runner: &Runner, tally: &Tally<'_>) -> Option<String> {
+    if let Some((label, _)) = tally.marks.iter().find(|(_, is_so)| !is_so) {
+        return Some(format!("never reached: sometimes({label:?}) was false in every run"));
     }
+    let repeat = || runner.follow(&tally.last.plan);
+    let (first, second) = (&tally.last, repeat());
+    // A static that is set up on first use takes steps in the first run alone.
+    let takes_other_steps = first.history != second.history && second.history != repeat().history;
+    if (first.digest, first.time) == (second.digest, second.time)
+        && !takes_other_steps
+        && second.failure.is_none()
+    {
+        return None;
+    }
+    let mut rows = first.log.iter().map(Entry::summary).zip(second.log.iter().map(Entry::summary));
+    let difference = match (&second.failure, rows.find(|(one, other)| one != other)) {
+        (Some(failure), _) => format!("\n  the second: {failure}"),
+        (None, Some((one, other))) => format!("\n  first: {one}\n  then:  {other}"),
+        (None, None) => String::new(),
+    };
+    Some(format!(
+        "the scenario is not deterministic: the same decisions gave two different runs, so a pass \
+         would mean little. Look for a HashMap's order, the real clock, a real file or a \
+         static.{difference}"
+    ))
 }
 
 /// What is kept of the runs so far.

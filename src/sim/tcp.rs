@@ -56,7 +56,7 @@ impl TcpStream {
         while !self.input[searched..].contains(&b'\n') {
             searched = self.input.len();
             if self.receive(READ_SIZE)? == 0 {
-                return Err(io::Error::new(ErrorKind::UnexpectedEof, "the peer has closed"));
+                return Err(peer_has_closed());
             }
         }
         let mut line = String::new();
@@ -108,6 +108,10 @@ impl TcpStream {
     }
 }
 
+pub(super) fn peer_has_closed() -> io::Error {
+    io::Error::new(ErrorKind::UnexpectedEof, "the peer has closed")
+}
+
 // The story says where each call was made. `std`'s own `read_exact` and `write_all` would hide that.
 impl Read for TcpStream {
     #[track_caller]
@@ -124,7 +128,7 @@ impl Read for TcpStream {
     fn read_exact(&mut self, buffer: &mut [u8]) -> io::Result<()> {
         while self.input.len() < buffer.len() {
             if self.receive((buffer.len() - self.input.len()).min(READ_SIZE))? == 0 {
-                return Err(io::Error::new(ErrorKind::UnexpectedEof, "the peer has closed"));
+                return Err(peer_has_closed());
             }
         }
         self.read(buffer).map(drop)

@@ -4,8 +4,8 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::mem;
 use std::net::SocketAddr;
 
-use super::TcpStream;
 use super::frames::{BINARY, CLOSE, Frame, PING, PONG, TEXT, head_length, masked};
+use super::tcp::{TcpStream, peer_has_closed};
 
 /// A run must repeat itself, so these are not random. The first two are RFC 6455's example.
 const KEY: &str = "dGhlIHNhbXBsZSBub25jZQ==";
@@ -78,11 +78,8 @@ impl WebSocketClient {
             client.take(|input| Some(input.drain(..head_length(input)?).collect::<Vec<_>>()))?;
         let head = String::from_utf8_lossy(&head);
         if !head.starts_with("HTTP/1.1 101") || !head.contains(ACCEPT) {
-            let status = head.lines().next().unwrap_or_default();
-            return Err(io::Error::new(
-                ErrorKind::ConnectionRefused,
-                format!("no WebSocket: {status}"),
-            ));
+            let cause = format!("no WebSocket: {}", head.lines().next().unwrap_or_default());
+            return Err(io::Error::new(ErrorKind::ConnectionRefused, cause));
         }
         Ok(client)
     }
@@ -168,7 +165,7 @@ impl WebSocketClient {
                 return Ok(whole);
             }
             match self.stream.read(&mut buffer)? {
-                0 => return Err(io::Error::new(ErrorKind::UnexpectedEof, "the peer has closed")),
+                0 => return Err(peer_has_closed()),
                 count => self.input.extend(&buffer[..count]),
             }
         }

@@ -177,9 +177,15 @@ pub(super) struct Applier {
 
 impl Applier {
     pub(super) fn new(sink: Box<dyn TaskSink>, options: &DbTaskOptions) -> Self {
-        let (panic_hook, checkpoint_bytes) = (options.panic_hook.clone(), options.checkpoint_bytes);
-        let (applied, unsaved_bytes, saved_bytes, has_failed) = (0, 0, 0, false);
-        Self { sink, panic_hook, checkpoint_bytes, applied, unsaved_bytes, saved_bytes, has_failed }
+        Self {
+            sink,
+            panic_hook: options.panic_hook.clone(),
+            checkpoint_bytes: options.checkpoint_bytes,
+            applied: 0,
+            unsaved_bytes: 0,
+            saved_bytes: 0,
+            has_failed: false,
+        }
     }
 
     /// Brings the sink up to the end of the log. Returns how many tasks that took.

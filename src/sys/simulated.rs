@@ -96,7 +96,6 @@ pub trait OpenFile:
     fn has_its_name(&self) -> io::Result<bool>;
 }
 
-// ANCHOR: seam
 /// All that a simulated process asks of its system.
 pub trait Simulator: Sockets + Files + Sync {
     /// Whether the calling thread belongs to a simulated host.
@@ -116,7 +115,6 @@ pub static SIMULATOR: OnceLock<&'static dyn Simulator> = OnceLock::new();
 pub fn simulator() -> Option<&'static dyn Simulator> {
     SIMULATOR.get().copied().filter(|simulator| simulator.runs_this_thread())
 }
-// ANCHOR_END: seam
 
 #[inline]
 pub fn is_simulated() -> bool {

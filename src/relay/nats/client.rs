@@ -81,12 +81,12 @@ impl Nats {
             panics: service.context().panic_hook().clone(),
             logger,
         });
-        let (stop, (running, ended)) = (own.stop_handle(), Channel::open(QueueOptions::default()));
+        let stop = own.stop_handle();
+        let (running, ended) = Channel::open(QueueOptions::default());
         reconnect::start(own, Arc::clone(&shared), options, &metrics, running)?;
+        let weak = Arc::downgrade(&shared);
         let (context, high_watermark) = (service.context().clone(), service.high_watermark());
-        let (weak, client) =
-            (Arc::downgrade(&shared), Client { shared, context, metrics, high_watermark, stop });
-        let stop = client.stop.clone();
+        let client = Client { shared, context, metrics, high_watermark, stop: stop.clone() };
         service.flush_on_stop(move |left| {
             // With no link there is nothing to wait for, unless one is closing already.
             let is_linked = weak.upgrade().is_some_and(|it| it.outbox.lock().unwrap().is_linked());
@@ -123,8 +123,8 @@ impl Nats {
         payload: &[u8],
     ) -> impl Future<Output = io::Result<Vec<u8>>> + Send + use<> {
         let (promise, reply) = Promise::new();
-        let (inbox, promise) =
-            (format!("{INBOX}{:016x}", self.0.shared.random()), Mutex::new(Some(promise)));
+        let inbox = format!("{INBOX}{:016x}", self.0.shared.random());
+        let promise = Mutex::new(Some(promise));
         let subscribed = self.subscribe(&inbox, move |_, reply| {
             let promise = promise.lock().unwrap().take();
             promise.into_iter().for_each(|promise| promise.keep(reply.to_vec()));

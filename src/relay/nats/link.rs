@@ -46,7 +46,6 @@ impl Link {
         Self { shared, events, writing: Batch::default(), backlog: 0, silent_ticks: 0, cause: None }
     }
 
-    // ANCHOR: flush
     /// Sends all that has gathered in the outbox since the last batch.
     fn flush(&mut self, session: &mut Session) {
         let batch = self.shared.outbox.lock().unwrap().take();
@@ -56,7 +55,6 @@ impl Link {
             session.request_drain();
         }
     }
-    // ANCHOR_END: flush
 
     fn tick(&mut self, session: &mut Session) {
         let has_heard =

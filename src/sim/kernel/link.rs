@@ -35,10 +35,9 @@ impl Kernel {
             (false, _) => "hears nothing from",
         };
         self.log_fault(Fault::Partition, format!("{what} {name}{time}"));
-        for way in
-            [outward.then_some((host, other)), inward.then_some((other, host))].iter().flatten()
-        {
-            let link = self.links.or_default(*way);
+        let ways = [outward.then_some((host, other)), inward.then_some((other, host))];
+        for way in ways.into_iter().flatten() {
+            let link = self.links.or_default(way);
             match lasting {
                 Some(time) => link.cut_by_fault_until = directed::now() + time,
                 None => link.is_cut = true,

@@ -207,28 +207,6 @@ impl Kernel {
         self.waits.insert(directed::me(), wait);
     }
 
-    /// The explorer's lock is held, so this must not ask it for the time.
-    fn note_preemption(
-        &mut self,
-        name: Option<&str>,
-        process: usize,
-        place: Place,
-        is_caller: bool,
-        now: Duration,
-    ) {
-        if self.told.is_some() {
-            let thread = name.map_or("a thread".into(), |name| format!("thread {name}"));
-            let text = format!("{thread} is held back");
-            let mut entry =
-                Entry::new(now, self.processes[process].host, EntryKind::Preemption, text);
-            entry.place = Some(place);
-            if is_caller {
-                entry.capture_stack();
-            }
-            self.preemptions.push((self.log.len(), entry));
-        }
-    }
-
     fn entry(&self, kind: EntryKind, text: String) -> Entry {
         let mut entry = Entry::new(directed::now(), self.host, kind, text);
         entry.place = self.place;

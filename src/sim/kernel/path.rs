@@ -52,8 +52,8 @@ impl Resolved {
     }
 
     fn enter(&mut self, part: &[u8]) {
-        (self.ends_in_name, self.is_too_long) =
-            (!matches!(part, b"." | b".."), part.len() > LONGEST_NAME);
+        self.ends_in_name = !matches!(part, b"." | b"..");
+        self.is_too_long = part.len() > LONGEST_NAME;
         if part == b".." {
             self.name.truncate(folder_of(&self.name).len());
         } else if self.ends_in_name {

@@ -37,16 +37,14 @@ impl Kernel {
         // It gets its old name back if the change is lost.
         let name = name.map_or("a file that has lost its name".into(), |(name, _)| name.clone());
         let (synced, dirty) = (disk.inodes[inode].durable.clone(), disk.inodes[inode].dirty());
-        let mut outcomes = outcomes(&mut disk.inodes[inode]);
-        let mut seen = vec![synced.clone()];
-        outcomes.retain(|(contents, _)| {
-            !seen.contains(contents) && {
-                seen.push(contents.clone());
-                true
+        let mut distinct: Vec<(Vec<u8>, String)> = Vec::new();
+        for (contents, what) in outcomes(&mut disk.inodes[inode]) {
+            if contents != synced && distinct.iter().all(|(seen, _)| *seen != contents) {
+                distinct.push((contents, what));
             }
-        });
-        let chosen = self.choose(Fault::TornWrite, outcomes.len() + 1).checked_sub(1);
-        let durable = match chosen.map(|chosen| outcomes.swap_remove(chosen)) {
+        }
+        let chosen = self.choose(Fault::TornWrite, distinct.len() + 1).checked_sub(1);
+        let durable = match chosen.map(|chosen| distinct.swap_remove(chosen)) {
             Some((contents, what)) => {
                 self.log_fault(Fault::TornWrite, format!("{name} keeps {what}"));
                 contents

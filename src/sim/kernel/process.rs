@@ -76,10 +76,8 @@ impl Kernel {
     pub fn end_process(&mut self, cause: Option<Fault>) {
         let (host, loses_power) = (self.host, cause.is_some_and(|fault| fault != Fault::Kill));
         if let Some(fault) = cause {
-            self.log_fault(
-                fault,
-                if loses_power { "the power fails" } else { "the process is killed" },
-            );
+            let text = if loses_power { "the power fails" } else { "the process is killed" };
+            self.log_fault(fault, text);
         }
         if cause == Some(Fault::SilentCrash) {
             self.vanish();
@@ -152,8 +150,8 @@ impl Kernel {
         let time = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         self.log("has its wall clock set");
         let host = &mut self.hosts[self.host];
-        (host.clock_offset, host.is_clock_set) =
-            (time.as_micros() as i128 - undisturbed_clock(), true);
+        host.clock_offset = time.as_micros() as i128 - undisturbed_clock();
+        host.is_clock_set = true;
     }
 
     /// Leaves the threads a dead network and a dead disk to unwind against. Returns the users'

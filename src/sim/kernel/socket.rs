@@ -201,10 +201,8 @@ impl Kernel {
         let is_reachable = self.can_talk(self.sockets[socket].host, self.sockets[peer].host);
         let strikes = is_reachable && !self.sockets[socket].broken && self.strikes(Fault::Reset);
         if strikes {
-            self.log_fault(
-                Fault::Reset,
-                format!("of the connection to {}", self.peer_name(socket)),
-            );
+            let text = format!("of the connection to {}", self.peer_name(socket));
+            self.log_fault(Fault::Reset, text);
             self.break_connection(socket);
             self.break_connection(peer);
         }

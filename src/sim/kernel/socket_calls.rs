@@ -181,8 +181,8 @@ impl Kernel {
     fn poll(&mut self, poller: usize, events: &mut Vec<Event>, deadline: Option<Duration>) -> bool {
         let (poller, before) = (&mut self.pollers[poller], events.len());
         for socket in poller.notified.drain(..) {
-            let (ready, registration) =
-                (self.sockets[socket].readiness(), self.sockets[socket].registration);
+            let ready = self.sockets[socket].readiness();
+            let registration = self.sockets[socket].registration;
             let token = registration.filter(|_| ready != Ready::NONE).map(|(_, token)| token);
             events.extend(token.map(|token| Event { token, ready }));
         }

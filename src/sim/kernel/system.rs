@@ -14,7 +14,7 @@ use std::time::{Duration, SystemTime};
 
 use super::{Kernel, lock};
 use crate::explore::{self, directed};
-use crate::sim::entry::Place;
+use crate::sim::entry::{Entry, EntryKind, Place};
 use crate::sim::plan::{Answers, THREAD};
 use crate::sys::simulated::{OnSignal, SIMULATOR, Simulator};
 
@@ -72,6 +72,7 @@ impl directed::Director for System {
         self.answers().choose(THREAD, options)
     }
 
+    /// The explorer's lock is held, so this must not ask it for the time.
     fn preempted(
         &self,
         name: Option<&str>,
@@ -80,7 +81,19 @@ impl directed::Director for System {
         is_caller: bool,
         now: Duration,
     ) {
-        self.kernel().note_preemption(name, process, place, is_caller, now);
+        let kernel = &mut *self.kernel();
+        if kernel.told.is_none() {
+            return;
+        }
+        let thread = name.map_or("a thread".into(), |name| format!("thread {name}"));
+        let text = format!("{thread} is held back");
+        let mut entry =
+            Entry::new(now, kernel.processes[process].host, EntryKind::Preemption, text);
+        entry.place = Some(place);
+        if is_caller {
+            entry.capture_stack();
+        }
+        kernel.preemptions.push((kernel.log.len(), entry));
     }
 
     fn sometimes(&self, label: &'static str, is_so: bool) {
