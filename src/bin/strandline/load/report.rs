@@ -100,87 +100,96 @@ impl Report {
 
     /// One JSON object, on one line.
     pub fn json(&self) -> String {
-        let whole = |number: Option<u64>| number.map(|number| number.to_string());
+        let mut members = Vec::new();
+        let mut add = |key: &str, value: Option<String>| {
+            members.push(format!("\"{key}\": {}", value.as_deref().unwrap_or("null")));
+        };
+        let whole = |number: u64| Some(number.to_string());
         let micros = |time: Duration| format!("{:.1}", time.as_secs_f64() * 1e6);
-        let [mean, p50, p99] = self.round_trip_figures().map(|figure| figure.map(micros));
-        let members = [
-            ("connections", whole(Some(self.connections))),
-            ("failed", whole(Some(self.failed))),
-            ("server_processes", whole(self.server_processes)),
-            ("connects_per_second", whole(self.connects_per_second())),
-            ("rtt_mean_us", mean),
-            ("rtt_p50_us", p50),
-            ("rtt_p99_us", p99),
-            ("frames", whole(Some(self.frames))),
-            ("frames_lost", whole(Some(self.frames_lost))),
-            ("frames_per_second", whole(self.frames_per_second())),
-            ("bytes_per_session", whole(self.bytes_per_session)),
-            ("worker_imbalance_percent", self.worker_imbalance_percent.map(|n| format!("{n:.2}"))),
-            ("clean_closes", whole(Some(self.clean_closes))),
-        ];
-        let of_game = self.ticks.into_iter().flat_map(|ticks| {
-            [
-                ("ticks_expected", whole(Some(ticks.expected))),
-                ("ticks_seen", whole(Some(ticks.seen))),
-                ("bytes_per_player_second", whole(Some(ticks.bytes_per_player_second))),
-            ]
-        });
-        let members = members.into_iter().chain(of_game);
-        let members = members
-            .map(|(key, value)| format!("\"{key}\": {}", value.as_deref().unwrap_or("null")));
-        format!("{{{}}}", members.collect::<Vec<_>>().join(", "))
+        let [mean, p50, p99] = self.round_trip_figures();
+        add("connections", whole(self.connections));
+        add("failed", whole(self.failed));
+        add("server_processes", self.server_processes.and_then(whole));
+        add("connects_per_second", self.connects_per_second().and_then(whole));
+        add("rtt_mean_us", mean.map(micros));
+        add("rtt_p50_us", p50.map(micros));
+        add("rtt_p99_us", p99.map(micros));
+        add("frames", whole(self.frames));
+        add("frames_lost", whole(self.frames_lost));
+        add("frames_per_second", self.frames_per_second().and_then(whole));
+        add("bytes_per_session", self.bytes_per_session.and_then(whole));
+        add("worker_imbalance_percent", self.worker_imbalance_percent.map(|it| format!("{it:.2}")));
+        add("clean_closes", whole(self.clean_closes));
+        if let Some(ticks) = self.ticks {
+            add("ticks_expected", whole(ticks.expected));
+            add("ticks_seen", whole(ticks.seen));
+            add("bytes_per_player_second", whole(ticks.bytes_per_player_second));
+        }
+        format!("{{{}}}", members.join(", "))
     }
 
     /// A row for each figure that was measured.
     pub fn table(&self) -> String {
-        let count = |number: u64| Some(grouped(number));
-        let [mean, p50, p99] = self.round_trip_figures();
-        let (rate, bytes) = (self.frames_per_second(), self.bytes_per_session);
-        let imbalance = self.worker_imbalance_percent;
-        let mean_mark = self.mark(mean < Some(MARK_ROUND_TRIP), "under", brief(MARK_ROUND_TRIP));
-        let rate_mark = (rate >= Some(MARK_FRAMES_PER_SECOND), grouped(MARK_FRAMES_PER_SECOND));
-        let bytes_mark = (bytes <= Some(MARK_BYTES_PER_SESSION), grouped(MARK_BYTES_PER_SESSION));
-        let even = imbalance <= Some(MARK_IMBALANCE_PERCENT);
-        let rows = [
-            ("connections", count(self.connections), None),
-            ("failed", count(self.failed), None),
-            ("server processes", self.server_processes.map(grouped), None),
-            ("connects a second", self.connects_per_second().map(grouped), None),
-            ("round trip, mean", mean.map(brief), mean_mark),
-            ("round trip, median", p50.map(brief), None),
-            ("round trip, p99", p99.map(brief), None),
-            ("frames", count(self.frames), None),
-            ("frames lost", count(self.frames_lost), None),
-            ("frames a second", rate.map(grouped), self.mark(rate_mark.0, "at least", rate_mark.1)),
-            (
-                "bytes a session",
-                bytes.map(grouped),
-                self.mark(bytes_mark.0, "at most", bytes_mark.1),
-            ),
-            (
-                "worker imbalance",
-                imbalance.map(|percent| format!("{percent:.1}%")),
-                self.mark(even, "within", format!("{MARK_IMBALANCE_PERCENT}%")),
-            ),
-            ("ticks expected", self.ticks.map(|ticks| grouped(ticks.expected)), None),
-            ("ticks seen", self.ticks.map(|ticks| grouped(ticks.seen)), None),
-            ("bytes a second each", self.ticks.map(|it| grouped(it.bytes_per_player_second)), None),
-            ("clean closes", count(self.clean_closes), None),
-        ];
         let mut text = Colour::Bold.paint("Results");
-        for (label, value, mark) in rows {
+        let mut row = |label: &str, value: Option<String>, mark: &str| {
             if let Some(value) = value {
-                text += &format!("\n  {label:<20}{value:>12}{}", mark.unwrap_or_default());
+                text += &format!("\n  {label:<20}{value:>12}{mark}");
             }
+        };
+        let count = |number: u64| Some(grouped(number));
+        row("connections", count(self.connections), "");
+        row("failed", count(self.failed), "");
+        row("server processes", self.server_processes.map(grouped), "");
+        row("connects a second", self.connects_per_second().map(grouped), "");
+
+        let [mean, p50, p99] = self.round_trip_figures();
+        let mark = self.mark(mean < Some(MARK_ROUND_TRIP), "under", brief(MARK_ROUND_TRIP));
+        row("round trip, mean", mean.map(brief), &mark);
+        row("round trip, median", p50.map(brief), "");
+        row("round trip, p99", p99.map(brief), "");
+        row("frames", count(self.frames), "");
+        row("frames lost", count(self.frames_lost), "");
+
+        let rate = self.frames_per_second();
+        let mark = self.mark(
+            rate >= Some(MARK_FRAMES_PER_SECOND),
+            "at least",
+            grouped(MARK_FRAMES_PER_SECOND),
+        );
+        row("frames a second", rate.map(grouped), &mark);
+
+        let bytes = self.bytes_per_session;
+        let mark = self.mark(
+            bytes <= Some(MARK_BYTES_PER_SESSION),
+            "at most",
+            grouped(MARK_BYTES_PER_SESSION),
+        );
+        row("bytes a session", bytes.map(grouped), &mark);
+
+        let percent = self.worker_imbalance_percent;
+        let mark = self.mark(
+            percent <= Some(MARK_IMBALANCE_PERCENT),
+            "within",
+            format!("{MARK_IMBALANCE_PERCENT}%"),
+        );
+        row("worker imbalance", percent.map(|percent| format!("{percent:.1}%")), &mark);
+
+        if let Some(ticks) = self.ticks {
+            row("ticks expected", count(ticks.expected), "");
+            row("ticks seen", count(ticks.seen), "");
+            row("bytes a second each", count(ticks.bytes_per_player_second), "");
         }
+        row("clean closes", count(self.clean_closes), "");
         text
     }
 
     /// The marks are for the load that `stress` makes, so a report of `bots` has none.
-    fn mark(&self, met: bool, relation: &str, figure: String) -> Option<String> {
-        self.server_processes?;
-        let (colour, word) = if met { (Colour::Green, "met") } else { (Colour::Yellow, "missed") };
-        Some(format!("    {} the mark: {relation} {figure}", colour.paint(word)))
+    fn mark(&self, met: bool, relation: &str, figure: String) -> String {
+        if self.server_processes.is_none() {
+            return String::new();
+        }
+        let word = if met { Colour::Green.paint("met") } else { Colour::Yellow.paint("missed") };
+        format!("    {word} the mark: {relation} {figure}")
     }
 }
 

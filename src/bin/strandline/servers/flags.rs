@@ -10,11 +10,6 @@ pub const DRAIN_TIMEOUT: Flag =
     Flag::value("--drain-timeout", "D", "How long a stop may take (default 5s)");
 pub const MAX_CONNECTIONS: Flag =
     Flag::value("--max-connections", "N", "Leave further clients waiting (default: all that fit)");
-pub const MAX_PER_ADDRESS: Flag = Flag::value(
-    "--max-per-address",
-    "N",
-    "Players from one address (default 256; on loopback: any)",
-);
 pub const MAX_BUFFERED: Flag =
     Flag::value("--max-buffered", "SIZE", "For all half frames and backlogs (default 1GiB)");
 pub const METRICS: Flag =

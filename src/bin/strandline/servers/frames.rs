@@ -6,7 +6,6 @@ use strandline::net::{Handler, Session};
 use strandline::task::Connection;
 
 /// Returns each frame to its sender.
-// ANCHOR: echo
 pub struct Echo;
 
 impl Handler for Echo {
@@ -15,7 +14,6 @@ impl Handler for Echo {
         session.send(frame);
     }
 }
-// ANCHOR_END: echo
 
 /// The same as a task.
 pub async fn echo(mut connection: Connection) -> io::Result<()> {

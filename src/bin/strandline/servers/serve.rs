@@ -99,6 +99,6 @@ fn serve_arena(arguments: &Arguments) -> Result {
     let data = arguments.text("--data").unwrap_or("arena-data");
     let server = Server::start(arguments, Arena::service(), client_limit(arguments)?)?;
     let max_line = max_line.unwrap_or(MAX_LINE);
-    let arena = Arena::open(server.service(), Path::new(data), max_line, &server.logger())?;
+    let arena = Arena::open(&server.service, Path::new(data), max_line, &server.logger())?;
     server.run(arena.lines(), move || arena.handler())
 }

@@ -26,16 +26,17 @@ const TOPOLOGIES: [(&str, Topology); 2] =
 /// A service and its log, set up as the flags say, and not yet listening.
 pub struct Server {
     // Fields are dropped in this order, so the log outlasts the service that writes to it.
-    service: NetworkService,
+    pub service: NetworkService,
     log: AsyncLogger,
     log_file: Option<String>,
-    listen: SocketAddr,
+    pub listen: SocketAddr,
     metrics: Option<SocketAddr>,
-    sessions: SessionOptions,
+    pub sessions: SessionOptions,
     nats: Option<NatsOptions>,
     /// For the log's first line.
     summary: String,
-    advice: Option<fn(SocketAddr) -> String>,
+    /// Says what to do with the address, below the lines that scripts read.
+    pub advice: Option<fn(SocketAddr) -> String>,
 }
 
 impl Server {
@@ -85,27 +86,9 @@ impl Server {
         Ok(Self { service, log, log_file, listen, metrics, sessions, nats, summary, advice: None })
     }
 
-    /// The running service.
-    pub fn service(&self) -> &NetworkService {
-        &self.service
-    }
-
     /// A handle to the server's log.
     pub fn logger(&self) -> Logger {
         self.log.logger()
-    }
-
-    /// Has `advice` say what to do with the address, below the lines that scripts read.
-    pub fn with_advice(self, advice: fn(SocketAddr) -> String) -> Self {
-        Self { advice: Some(advice), ..self }
-    }
-
-    pub fn is_on_loopback(&self) -> bool {
-        self.listen.ip().is_loopback()
-    }
-
-    pub fn limit_addresses(self, sessions: Option<usize>) -> Self {
-        Self { sessions: self.sessions.max_per_address(sessions.unwrap_or(0)), ..self }
     }
 
     /// Connects to the broker, if `--nats` names one.

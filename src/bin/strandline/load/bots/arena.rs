@@ -75,8 +75,8 @@ impl ArenaBot {
         if !self.script.has_quit() {
             // From half to one and a half times the setting, so that the bots fall out of step.
             let percent = 50 + self.script.random_below(101) as u32;
-            let (think, handle) =
-                ((self.shared.load.think / 100).saturating_mul(percent), session.handle());
+            let think = (self.shared.load.think / 100).saturating_mul(percent);
+            let handle = session.handle();
             session.context().post_after(think, move || {
                 let _ = handle.post_to_handler(|connection: &mut BotConnection, session| {
                     connection.0.iter_mut().for_each(|bot| bot.ask(session));

@@ -151,7 +151,6 @@ impl Driver {
         let mut looked = Instant::now();
         self.progress.1 = looked;
         while !self.has_given_up {
-            // ANCHOR: at_once
             for launch in launches.by_ref().take(at_once - running) {
                 launch(Pending(ended.clone()));
                 running += 1;
@@ -161,7 +160,6 @@ impl Driver {
             }
             let ended = ends.recv_timeout(POLL_INTERVAL).into_iter().chain(ends.try_iter()).count();
             running -= ended;
-            // ANCHOR_END: at_once
             finished += ended as u64;
             if looked.elapsed() >= 5 * POLL_INTERVAL {
                 looked = Instant::now();

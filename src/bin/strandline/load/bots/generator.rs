@@ -29,8 +29,14 @@ pub struct LoadGenerator {
     sessions: Vec<SessionHandle>,
 }
 
-/// A kind of bot, and how many frames it has echoed as soon as it is connected.
-type Kind = (fn(u64) -> Bot, u64);
+/// Whom a server sends each frame to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ServerKind {
+    /// Its sender.
+    Echo,
+    /// Every client.
+    Fanout,
+}
 
 impl LoadGenerator {
     /// Starts `threads` workers, with no bots yet.
@@ -39,47 +45,40 @@ impl LoadGenerator {
         Ok(Self { driver, websocket: None, machine, size: 0, sessions: Vec::new() })
     }
 
-    /// Connects `count` bots to an echo server, and returns how many had a frame echoed. A finished
+    /// Connects `count` bots, and returns how many have heard from their server. A finished
     /// `connect` alone proves little: the kernel does that before the server has seen the client.
-    pub fn connect_to_echo(
+    pub fn connect(
         &mut self,
+        kind: ServerKind,
         servers: &[Vec<SocketAddr>],
         count: u64,
         observe: Observer,
     ) -> u64 {
-        self.connect(servers, count, (Bot::for_echo, 1), observe);
-        self.driver.totals.proven.get()
-    }
-
-    /// Connects `count` bots to a fanout server, and returns how many heard a broadcast. An echo
-    /// for each would be `count` squared frames.
-    pub fn connect_to_fanout(&mut self, servers: &[Vec<SocketAddr>], count: u64) -> u64 {
-        self.connect(servers, count, (Bot::for_fanout, 0), &mut |_| ());
-        let Some(caller) = self.sessions.first() else { return 0 };
-        self.driver.wait_for("every bot to hear a broadcast", |driver| {
-            let missing = (self.sessions.len() as u64).saturating_sub(driver.totals.proven.get());
-            if missing > 0 && caller.send(ACCEPTED).is_ok() { missing } else { 0 }
-        });
-        self.driver.totals.proven.get()
-    }
-
-    fn connect(&mut self, servers: &[Vec<SocketAddr>], count: u64, kind: Kind, observe: Observer) {
         self.size = count;
         match self.websocket.clone() {
-            Some(codec) => self.connect_with(codec, servers, kind, observe),
-            None => self.connect_with(LengthPrefixed::default(), servers, kind, observe),
+            Some(codec) => self.connect_with(codec, kind, servers, observe),
+            None => self.connect_with(LengthPrefixed::default(), kind, servers, observe),
         }
+        // An echo for each bot of a fanout server would be `count` squared frames, so one calls all.
+        if let (ServerKind::Fanout, Some(caller)) = (kind, self.sessions.first()) {
+            let connected = self.sessions.len() as u64;
+            self.driver.wait_for("every bot to hear a broadcast", |driver| {
+                let missing = connected.saturating_sub(driver.totals.proven.get());
+                if missing > 0 && caller.send(ACCEPTED).is_ok() { missing } else { 0 }
+            });
+        }
+        self.driver.totals.proven.get()
     }
 
     fn connect_with(
         &mut self,
         codec: impl Codec,
+        kind: ServerKind,
         servers: &[Vec<SocketAddr>],
-        (make_bot, frames): Kind,
         observe: Observer,
     ) {
-        let (connector, totals) =
-            (self.driver.service.connector(codec), &self.driver.totals.clone());
+        let connector = self.driver.service.connector(codec);
+        let totals = &Arc::clone(&self.driver.totals);
         let (round, sessions) = (&Round::new(1, Duration::MAX), &Arc::new(Mutex::default()));
         let launches = (0..self.size).map(|id| {
             let (server, mut connector) = (server_for(servers, id), connector.clone());
@@ -88,10 +87,12 @@ impl LoadGenerator {
                 connector = connector.source(source.into());
             }
             move |pending| {
-                let batch = Batch::new(round, frames, pending);
-                let bot =
-                    BotHandler::new(id, make_bot(id), totals.clone(), sessions.clone(), batch);
-                totals.connect(&connector, server, bot);
+                let (bot, batch) = match kind {
+                    ServerKind::Echo => (Bot::for_echo(id), Batch::new(round, 1, pending)),
+                    ServerKind::Fanout => (Bot::for_fanout(id), Batch::new(round, 0, pending)),
+                };
+                let handler = BotHandler::new(id, bot, totals.clone(), sessions.clone(), batch);
+                totals.connect(&connector, server, handler);
             }
         });
         self.driver.run_round(launches, AT_ONCE, observe);
@@ -114,7 +115,8 @@ impl LoadGenerator {
     /// each frame to reach `receivers` bots. Gives a report with the frames' figures filled in.
     pub fn load(
         &mut self,
-        (senders, receivers): (usize, u64),
+        senders: usize,
+        receivers: u64,
         window: u64,
         duration: Duration,
         observe: Observer,

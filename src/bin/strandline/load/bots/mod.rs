@@ -33,7 +33,7 @@ use crate::cli::terminal::ProgressBar;
 use crate::cli::{Arguments, Command, Flag, Result, url, values, worker_threads};
 use arena::load_arena;
 pub use bot::Bot;
-pub use generator::{ECHO_WINDOW, LoadGenerator};
+pub use generator::{ECHO_WINDOW, LoadGenerator, ServerKind};
 pub use plan::{Load, shares};
 pub use play::load_play;
 pub use probe::FRAME_SIZE;
@@ -71,11 +71,16 @@ It exits 0 if no bot failed, no frame was lost, and every connection closed clea
 
 type Mode = fn(&Load) -> Result<Report>;
 
-const MODES: &[(&str, Mode)] =
-    &[("echo", load_echo), ("fanout", load_fanout), ("arena", load_arena), ("play", load_play)];
+/// The first is the default.
+const MODES: &[(&str, Mode)] = &[
+    ("echo", |load| load_frames(load, ServerKind::Echo)),
+    ("fanout", |load| load_frames(load, ServerKind::Fanout)),
+    ("arena", load_arena),
+    ("play", load_play),
+];
 
 fn run(arguments: &Arguments) -> Result {
-    let mode = arguments.value("--mode", values::one_of(MODES))?.unwrap_or(load_echo);
+    let mode = arguments.value("--mode", values::one_of(MODES))?.unwrap_or(MODES[0].1);
     let duration = arguments.value("--duration", values::duration)?;
     let window = arguments.value("--window", values::count_up_to(WIDEST_WINDOW))?;
     let destinations = arguments.operand_value(0, "ADDR", url::destinations)?;
@@ -95,35 +100,22 @@ fn run(arguments: &Arguments) -> Result {
     mode(&load)?.publish(arguments.has("--json"))
 }
 
-fn load_echo(load: &Load) -> Result<Report> {
-    load_frames(load, |generator| {
-        let mut progress = ProgressBar::new("connecting");
-        let show = &mut |done| progress.show(done, load.connections);
-        (generator.connect_to_echo(&load.servers, load.connections, show) as usize, 1)
-    })
-}
-
-fn load_fanout(load: &Load) -> Result<Report> {
-    load_frames(load, |generator| {
-        let proven = generator.connect_to_fanout(&load.servers, load.connections);
-        (FANOUT_SENDERS.min(proven as usize), proven)
-    })
-}
-
-/// `connect` connects the generator, and says how many bots are to send and how many get each
-/// frame.
-fn load_frames(
-    load: &Load,
-    connect: impl FnOnce(&mut LoadGenerator) -> (usize, u64),
-) -> Result<Report> {
+fn load_frames(load: &Load, kind: ServerKind) -> Result<Report> {
     let mut generator = LoadGenerator::start(load.threads)?;
     generator.websocket = load.websocket.clone().map(WebSocket::binary);
     let started = Instant::now();
-    let (senders, receivers) = connect(&mut generator);
+    let (senders, receivers) = if kind == ServerKind::Echo {
+        let mut progress = ProgressBar::new("connecting");
+        let show = &mut |done| progress.show(done, load.connections);
+        (generator.connect(kind, &load.servers, load.connections, show) as usize, 1)
+    } else {
+        let proven = generator.connect(kind, &load.servers, load.connections, &mut |_| ());
+        (FANOUT_SENDERS.min(proven as usize), proven)
+    };
     let connect_time = started.elapsed();
     generator.driver.require_contact()?;
     let (mut progress, started) = (ProgressBar::new("seconds"), Instant::now());
     let show = &mut |_| progress.show(started.elapsed().as_secs(), load.duration.as_secs());
-    let report = generator.load((senders, receivers), load.window, load.duration, show);
+    let report = generator.load(senders, receivers, load.window, load.duration, show);
     generator.finish(Report { connect_time, ..report })
 }

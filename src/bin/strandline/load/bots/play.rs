@@ -29,16 +29,16 @@ struct Counts {
 /// Runs `load.connections` bots. They are measured from when all are in, and a frame is a snapshot.
 pub fn load_play(load: &Load) -> Result<Report> {
     let counts = Arc::new(Counts::default());
-    let report =
-        Driver::start(load.threads)?.play(load.connections, load.duration, |service, player| {
-            let (number, totals) = (player.number, Arc::clone(&player.totals));
-            let server = server_for(&load.servers, number / ROOM_SIZE);
-            let room = format!("bots{}-{}", process::id(), number / ROOM_SIZE);
-            let codec = Client::codec(&server[0].to_string(), &room, &format!("bot{number}"));
-            let (client, counts) = (Client::new(number), Arc::clone(&counts));
-            let bot = PlayBot { player, counts, client, born: Instant::now(), has_finished: false };
-            totals.connect(&service.connector(codec), server, bot);
-        })?;
+    let driver = Driver::start(load.threads)?;
+    let report = driver.play(load.connections, load.duration, |service, player| {
+        let (number, totals) = (player.number, Arc::clone(&player.totals));
+        let server = server_for(&load.servers, number / ROOM_SIZE);
+        let room = format!("bots{}-{}", process::id(), number / ROOM_SIZE);
+        let codec = Client::codec(&server[0].to_string(), &room, &format!("bot{number}"));
+        let (client, counts) = (Client::new(number), Arc::clone(&counts));
+        let bot = PlayBot { player, counts, client, born: Instant::now(), has_finished: false };
+        totals.connect(&service.connector(codec), server, bot);
+    })?;
     let player_seconds = report.connections as f64 * report.frame_time.as_secs_f64();
     let ticks = TickFigures {
         expected: counts.ticks.get(),

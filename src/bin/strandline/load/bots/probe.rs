@@ -7,7 +7,6 @@ use std::time::Duration;
 pub const FRAME_SIZE: usize = 64;
 
 /// All that is needed to check a frame. It travels in the frame, so a bot keeps no copy.
-// ANCHOR: probe
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Probe {
     /// The id of the bot that sent it.
@@ -17,7 +16,6 @@ pub struct Probe {
     /// When it was sent, by the sender's clock.
     pub sent_nanos: u64,
 }
-// ANCHOR_END: probe
 
 /// A word to pad `probe`'s frame with. A change to any one field changes it, so a frame with a
 /// damaged header, or pieced together from two, no longer matches its padding.

@@ -37,16 +37,15 @@ pub enum LineKind {
 
 impl BotScript {
     pub fn new(run: &str, id: u64) -> Self {
-        let (run, name, due) = (run.to_owned(), format!("{run}-{id}"), Vec::new());
         Self {
-            run,
+            run: run.to_owned(),
             id,
-            name,
+            name: format!("{run}-{id}"),
             dice: Dice::new(id, 0),
             score: None,
             asked: 0,
             session_length: 0,
-            due,
+            due: Vec::new(),
         }
     }
 

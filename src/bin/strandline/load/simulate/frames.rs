@@ -31,8 +31,11 @@ pub fn echo() -> io::Result<()> {
         service.listen(("0.0.0.0", PORT), LengthPrefixed::default(), || Echo).map(drop)
     });
     // A byte at a time in both directions, so that a reply is made while the last is half written.
-    for _ in 0..[0, 0, 0, TRICKLE][sim::choose(4)] {
-        [Fault::SplitRead, Fault::ShortWrite].into_iter().for_each(|fault| server.inject(fault));
+    if sim::choose(4) == 3 {
+        for _ in 0..TRICKLE {
+            server.inject(Fault::SplitRead);
+            server.inject(Fault::ShortWrite);
+        }
     }
     let clients = [0, 1].map(|sender| {
         let (frames, dawdle) = (choose_frames(sender), choose_dawdle());

@@ -11,7 +11,7 @@ use strandline::sys::limits;
 
 use super::process_pool::{report_progress, respond, serve_requests};
 use crate::cli::{Error, Result, raise_open_file_limit};
-use crate::load::bots::LoadGenerator;
+use crate::load::bots::{LoadGenerator, ServerKind};
 use crate::load::report::Report;
 use crate::servers::frames::Echo;
 
@@ -57,10 +57,9 @@ fn run_bots(threads: usize) -> Result {
         match request {
             ["ready"] => {}
             ["connect", count, server] => {
-                respond(
-                    "connections",
-                    generator.connect_to_echo(&[vec![parse(server)?]], parse(count)?, progress),
-                );
+                let servers = [vec![parse(server)?]];
+                let proven = generator.connect(ServerKind::Echo, &servers, parse(count)?, progress);
+                respond("connections", proven);
             }
             ["time", count] => {
                 respond("round_trips", generator.time_round_trips(parse(count)?, progress))

@@ -6,6 +6,8 @@ mod process_pool;
 
 use std::env;
 
+use strandline::sys::limits;
+
 pub use child::run_child;
 pub use load_test::LoadTest;
 use process_pool::CHILD_COMMAND;
@@ -14,7 +16,6 @@ use crate::cli::terminal::{Output, brief, grouped};
 use crate::cli::{Arguments, Command, Flag, Result, values, worker_threads};
 use crate::load::bots::{ECHO_WINDOW, FRAME_SIZE};
 use crate::load::capacity::Machine;
-use strandline::sys::limits;
 
 const CONNECTIONS: u64 = 100_000;
 const FRAMES: u64 = 1_000_000;

@@ -20,7 +20,7 @@ use crate::servers::scores::journal::Journal;
 use crate::servers::scores::name::Name;
 use crate::servers::scores::table::Score;
 
-pub struct ArenaHandler {
+struct ArenaHandler {
     arena: Arc<Arena>,
     rate_limit: RateLimiter,
     /// From `ok name` until the client leaves.
@@ -72,10 +72,6 @@ impl Handler for ArenaHandler {
 }
 
 impl ArenaHandler {
-    pub fn new(arena: Arc<Arena>) -> Self {
-        Self { arena, rate_limit: RateLimiter::new(Instant::now()), login: None }
-    }
-
     fn limit_rate(&mut self, session: &mut Session) {
         if let Some(wait) = self.rate_limit.after_line(Instant::now()) {
             session.hold_for(wait);
@@ -177,6 +173,7 @@ impl Login {
 impl Arena {
     /// The handler for one connection.
     pub fn handler(self: &Arc<Self>) -> impl Handler + use<> {
-        ArenaHandler::new(Arc::clone(self))
+        let rate_limit = RateLimiter::new(Instant::now());
+        ArenaHandler { arena: Arc::clone(self), rate_limit, login: None }
     }
 }

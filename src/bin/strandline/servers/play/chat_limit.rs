@@ -24,14 +24,16 @@ impl ChatLimit {
     pub fn admits(&self, address: IpAddr, name: &Name) -> bool {
         let (mut paid, now) = (self.0.lock().unwrap(), Instant::now());
         paid.retain(|_, until| *until > now);
-        let debts =
-            [(Some(name.clone()), PERSON), (None, ADDRESS)].map(|(name, (burst, period))| {
-                let key = (address, name);
-                let until = *paid.get(&key).unwrap_or(&now) + period;
-                (until - now <= period * burst).then_some((key, until))
-            });
-        let is_admitted = debts.iter().all(Option::is_some);
-        paid.extend(debts.into_iter().flatten().filter(|_| is_admitted));
-        is_admitted
+        let person = (address, Some(name.clone()));
+        let mut debts = Vec::new();
+        for (key, (burst, period)) in [(person, PERSON), ((address, None), ADDRESS)] {
+            let until = *paid.get(&key).unwrap_or(&now) + period;
+            if until - now > period * burst {
+                return false;
+            }
+            debts.push((key, until));
+        }
+        paid.extend(debts);
+        true
     }
 }

@@ -38,8 +38,9 @@ impl Client {
     }
 
     pub fn new(seed: u64) -> Self {
-        let (pilot, scores, prediction) =
-            (Pilot::new(seed), BTreeMap::new(), Prediction::default());
+        let pilot = Pilot::new(seed);
+        let scores = BTreeMap::new();
+        let prediction = Prediction::default();
         Self { pilot, slot: None, scores, snapshot: None, prediction }
     }
 

@@ -33,7 +33,11 @@ With --listen 0.0.0.0:9000, others on your network can join. Scores are kept for
         flags::DRAIN_TIMEOUT,
         Flag::value("--max-frame", "SIZE", "The longest message from a client (default 4KiB)"),
         flags::MAX_CONNECTIONS,
-        flags::MAX_PER_ADDRESS,
+        Flag::value(
+            "--max-per-address",
+            "N",
+            "Players from one address (default 256; on loopback: any)",
+        ),
         flags::MAX_BUFFERED,
         flags::METRICS,
         flags::LOG,
@@ -50,16 +54,18 @@ fn run(arguments: &Arguments) -> Result {
     let origins = arguments.value("--allow-origin", url::origins)?.unwrap_or_default();
     let data = Path::new(arguments.text("--data").unwrap_or("play-data"));
     let per_address = arguments.value("--max-per-address", values::count)?;
-    let server = Server::start(arguments, Game::service(), client_limit(arguments)?)?;
+    let mut server = Server::start(arguments, Game::service(), client_limit(arguments)?)?;
     // On loopback all clients have one address, unless a proxy tells their own.
-    let knows_addresses = arguments.has("--proxy-protocol") || !server.is_on_loopback();
-    let server = server.limit_addresses(per_address.or(knows_addresses.then_some(PER_ADDRESS)));
+    let has_proxy = arguments.has("--proxy-protocol");
+    let knows_addresses = has_proxy || !server.listen.ip().is_loopback();
+    let per_address = per_address.unwrap_or(if knows_addresses { PER_ADDRESS } else { 0 });
+    server.sessions = server.sessions.max_per_address(per_address);
+    server.advice = Some(if has_proxy { behind_proxy } else { invitation });
     let nats = server.connect_to_nats()?;
-    let game = Game::open(server.service(), data, bots, nats.as_ref(), &server.logger())?;
+    let game = Game::open(&server.service, data, bots, nats.as_ref(), &server.logger())?;
     let codec = Game::codec().max_message(max_message.unwrap_or(MAX_MESSAGE));
     let codec = origins.iter().fold(codec, |codec, origin| codec.allow_origin(origin));
-    let advice = if arguments.has("--proxy-protocol") { behind_proxy } else { invitation };
-    server.with_advice(advice).run(codec, move || game.handler())
+    server.run(codec, move || game.handler())
 }
 
 fn bot_count(text: &str) -> std::result::Result<usize, String> {

@@ -82,8 +82,8 @@ impl PlayHandler {
         let no_room = || (close_code::FULL, "This server cannot open any more rooms.".to_owned());
         let room = self.game.room(&room, session.context()).ok_or_else(no_room)?;
         let address = session.peer_addr().expect("it never fails").ip();
-        let (actor, connection) =
-            (Actor::clone(&room), Connection::new(session.handle(), address, token));
+        let actor = Actor::clone(&room);
+        let connection = Connection::new(session.handle(), address, token);
         room.post(move |room| room.join(&actor, name, connection));
         self.room = Some(room);
         Ok(())

@@ -19,7 +19,6 @@ impl InputQueue {
     pub const CAPACITY: usize = 16;
 
     /// Adds `input` at the back. If the queue is full, the oldest input makes room.
-    // ANCHOR: queue
     pub fn push(&mut self, input: Input) {
         if self.waiting.len() == Self::CAPACITY {
             self.waiting.pop_front();
@@ -33,7 +32,6 @@ impl InputQueue {
         self.applied = input.sequence;
         Some(input)
     }
-    // ANCHOR_END: queue
 
     /// The sequence number of the last input that was taken, or 0 before the first.
     pub fn applied(&self) -> u16 {

@@ -52,7 +52,6 @@ pub struct Body {
 
 impl Body {
     /// Moves the body by one tick's worth. Returns whether it fires.
-    // ANCHOR: step
     pub fn step(&mut self, input: &Input) -> bool {
         self.recharge = self.recharge.saturating_sub(1);
         if input.dash && self.recharge == 0 && input.stick != Vector::ZERO {
@@ -72,7 +71,6 @@ impl Body {
         }
         fires
     }
-    // ANCHOR_END: step
 
     pub fn is_dashing(&self) -> bool {
         self.recharge > RECHARGE - DASH

@@ -107,10 +107,8 @@ impl Room {
 
     /// A person's connection has dropped, so their ship need not wait to be taken for away.
     pub fn note_away(&mut self, session: SessionId) {
-        if let Some(ship) =
-            self.slot_of_session(session).and_then(|it| self.world.ships.get_mut(&it))
-        {
-            ship.silence = u16::MAX;
+        if let Some(slot) = self.slot_of_session(session) {
+            self.world.ships.get_mut(&slot).expect("every player has a ship").silence = u16::MAX;
         }
     }
 
@@ -136,10 +134,9 @@ impl Room {
                 inputs.into_iter().for_each(|input| ship.inputs.push(input));
             }
             ClientMessage::Chat { channel, text } => {
-                if let Some(text) =
-                    connection.admit_chat(&self.shared.chat_limit, &identity.name, &text)
-                {
-                    let speaker = identity.name.clone();
+                let speaker = identity.name.clone();
+                let admitted = connection.admit_chat(&self.shared.chat_limit, &speaker, &text);
+                if let Some(text) = admitted {
                     self.say(channel, &speaker, &text);
                 }
             }
@@ -206,7 +203,6 @@ impl Room {
     }
 
     /// Records a kill, and has the room announce it once it is durable.
-    // ANCHOR: save_kill
     fn save_kill(&self, killer: Identity, victim: Identity) {
         let (room, rooms) = (self.name.clone(), Arc::clone(&self.rooms));
         let event = Event::Kill {
@@ -216,27 +212,23 @@ impl Room {
         };
         let shared = Arc::clone(&self.shared);
         let announce = move || {
-            let scores = [&killer, &victim].map(|player| {
+            let [first, second] = [&killer, &victim].map(|player| {
                 let (promise, score) = Promise::new();
                 shared.with_score(&room, player.stored_name(), |score| promise.keep(score));
                 score
             });
-            let [first, second] = scores;
             first.then(|first| {
                 second.then(move |second| {
+                    let (Some(first), Some(second)) = (first, second) else { return };
                     // Found by name, since the room may have closed and opened again meanwhile.
-                    if let Some((scores, room)) =
-                        first.zip(second).zip(rooms.acquire(&room, |_| None))
-                    {
-                        room.post(move |room| room.announce_kill(&killer, &victim, scores.into()));
-                    }
+                    let Some(room) = rooms.acquire(&room, |_| None) else { return };
+                    room.post(move |room| room.announce_kill(&killer, &victim, [first, second]));
                 });
             });
         };
         // A kill that the store refuses is neither counted nor announced.
         let _ = self.shared.store.record(event, Box::new(announce));
     }
-    // ANCHOR_END: save_kill
 
     /// Tells everybody of a kill that is durable. Either player may have left by now.
     pub fn announce_kill(&mut self, killer: &Identity, victim: &Identity, mut stored: [Score; 2]) {
@@ -257,8 +249,8 @@ impl Room {
     fn show_score(&mut self, identity: &Identity, stored: Score) {
         let Some(slot) = self.slot_of(identity) else { return };
         let score = &mut self.players.get_mut(&slot).expect("it was just found").score;
-        (score.kills, score.deaths) =
-            (score.kills.max(stored.kills), score.deaths.max(stored.deaths));
+        score.kills = score.kills.max(stored.kills);
+        score.deaths = score.deaths.max(stored.deaths);
         self.broadcast(&self.players[&slot].describe(slot));
     }
 

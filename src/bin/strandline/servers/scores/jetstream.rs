@@ -6,6 +6,7 @@
 //!
 //! Invariant: a total is read and queued for the broker under one lock, so totals never go back.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::Duration;
@@ -107,7 +108,10 @@ impl JetStream {
         let mut complaint = String::new();
         loop {
             match Arc::clone(&self).put_all().await {
-                Ok(()) => _ = (asked.recv().await, complaint.clear()),
+                Ok(()) => {
+                    complaint.clear();
+                    let _ = asked.recv().await;
+                }
                 Err(_) if *self.is_present.lock().unwrap() == Some(false) => {
                     sleep(20 * RETRY).await
                 }
@@ -175,8 +179,8 @@ impl JetStream {
             let last = format!(r#"{{"last_by_subj":"{subject}"}}"#);
             let reply = self.ask(&format!("$JS.API.STREAM.MSG.GET.{STREAM}"), &last).await?;
             let (kills, deaths) = totals(&reply).unwrap_or_default();
-            (sum.kills, sum.deaths) =
-                (sum.kills.saturating_add(kills), sum.deaths.saturating_add(deaths));
+            sum.kills = sum.kills.saturating_add(kills);
+            sum.deaths = sum.deaths.saturating_add(deaths);
         }
         Ok(sum)
     }
@@ -207,18 +211,30 @@ pub(super) fn subject(room: &Name, player: &Name, folder: &str) -> String {
 
 /// The kills and deaths in the reply to a request for a message, whose payload is in Base64.
 pub(super) fn totals(reply: &str) -> Option<(u64, u64)> {
-    const ALPHABET: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     let data = json::plain_string(json::field(json::field(reply, "message")?, "data")?)?;
-    let digits: Vec<usize> = data.chars().map_while(|digit| ALPHABET.find(digit)).collect();
-    let byte = |at: usize| (digits[at * 4 / 3] << 6 | digits[at * 4 / 3 + 1]) >> (4 - at % 3 * 2);
-    let text: String = (0..digits.len() * 3 / 4).map(|at| char::from(byte(at) as u8)).collect();
+    let text = String::from_utf8(from_base64(data)).ok()?;
     let (kills, deaths) = text.split_once(' ')?;
     kills.parse().ok().zip(deaths.parse().ok())
 }
 
+/// Each digit brings six bits, and every eight of those are a byte. The padding is ignored.
+fn from_base64(text: &str) -> Vec<u8> {
+    const ALPHABET: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let mut bytes = Vec::new();
+    let (mut bits, mut count) = (0, 0);
+    for digit in text.chars().map_while(|digit| ALPHABET.find(digit)) {
+        bits = bits << 6 | digit;
+        count += 6;
+        if count >= 8 {
+            count -= 8;
+            bytes.push((bits >> count) as u8);
+        }
+    }
+    bytes
+}
+
 /// Reads the name of the folder `data`, or gives it one.
 pub(super) fn folder_id(data: &Path) -> Result<String> {
-    use std::hash::{BuildHasher, RandomState};
     let path = data.join("folder-id.txt");
     let text = match fs::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -226,10 +242,8 @@ pub(super) fn folder_id(data: &Path) -> Result<String> {
             replace_file(&path, text.as_bytes()).map_err(io::Error::from)?;
             text
         }
-        read => String::from_utf8_lossy(
-            &read.map_err(|why| Error::cannot(format!("read {path:?}"), &why))?,
-        )
-        .into(),
+        Err(error) => return Err(Error::cannot(format!("read {path:?}"), &error)),
+        Ok(bytes) => String::from_utf8_lossy(&bytes).into(),
     };
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let id = text.strip_prefix(ID_HEADER).map(str::trim);

@@ -95,8 +95,9 @@ impl ScoreStore {
 
 impl Journal for ScoreStore {
     fn record(&self, event: Event, then: Job) -> bool {
-        let (task, committed, queued) =
-            (event.to_task(), Arc::clone(&self.committed), Instant::now());
+        let task = event.to_task();
+        let committed = Arc::clone(&self.committed);
+        let queued = Instant::now();
         let on_durable = move |outcome: Result<u64, StoreError>| {
             if outcome.is_ok() {
                 committed.apply(&event, queued.elapsed());

@@ -54,16 +54,14 @@ impl Scores {
                     dead.hp = FULL_HP;
                 }
             }
-            Event::Kill { room, killer, victim } => self.count_kill(room, killer, victim),
-        }
-    }
-
-    fn count_kill(&mut self, room: &Name, killer: &Option<Name>, victim: &Option<Name>) {
-        if let Some(killer) = killer {
-            self.in_rooms.entry((room.clone(), killer.clone())).or_default().kills += 1;
-        }
-        if let Some(victim) = victim {
-            self.in_rooms.entry((room.clone(), victim.clone())).or_default().deaths += 1;
+            Event::Kill { room, killer, victim } => {
+                if let Some(killer) = killer {
+                    self.in_rooms.entry((room.clone(), killer.clone())).or_default().kills += 1;
+                }
+                if let Some(victim) = victim {
+                    self.in_rooms.entry((room.clone(), victim.clone())).or_default().deaths += 1;
+                }
+            }
         }
     }
 }
