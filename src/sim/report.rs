@@ -25,7 +25,7 @@ pub struct Report {
     time: Duration,
     faults: VecMap<Fault, u64>,
     digest: u64,
-    search: Option<Extent>,
+    pub(super) search: Option<Extent>,
 }
 
 /// How far a search got.
@@ -51,10 +51,6 @@ impl Report {
         self.runs += 1;
         self.time = self.time.saturating_add(run.time);
         self.digest = self.digest.wrapping_add(run.digest);
-    }
-
-    pub(super) fn searched(&mut self, extent: Extent) {
-        self.search = Some(extent);
     }
 
     /// How many runs there were, not counting those of shrinking.

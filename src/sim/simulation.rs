@@ -271,12 +271,11 @@ impl Simulation {
         let plain = plain.unwrap_or_default();
         let limits = (self.preemptions.unwrap_or(usize::MAX), depth);
         let sample = |number| Answers::sampling(number, &self.faults, &plain, limits);
-        if let Some(failed) =
-            runner.first_failure((0..samples as u64).map(sample), |run| tally.add(run))
-        {
+        let all_answers = (0..samples as u64).map(sample);
+        if let Some(failed) = runner.first_failure(all_answers, |run| tally.add(run)) {
             return Some((failed, Origin::Sample));
         }
-        tally.report.searched(Extent { depth, preemptions, first_gap, is_cut_short, samples });
+        tally.report.search = Some(Extent { depth, preemptions, first_gap, is_cut_short, samples });
         None
     }
 }

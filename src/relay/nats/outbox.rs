@@ -12,7 +12,8 @@ use crate::net::SessionHandle;
 const MOST_QUEUED: usize = 16 << 20;
 /// A broker with a slow subscriber holds a publisher back for up to 100 ms a message, and reads no
 /// further meanwhile. With a ping after this many messages, or bytes, its answers keep coming.
-const BETWEEN_PINGS: (usize, usize) = (16, 32 << 10);
+const MESSAGES_PER_PING: usize = 16;
+const BYTES_PER_PING: usize = 32 << 10;
 
 #[derive(Default)]
 pub(crate) struct Outbox {
@@ -21,8 +22,8 @@ pub(crate) struct Outbox {
     batch: Batch,
     /// The link has been asked to flush, or will do so when its last batch has been written.
     is_flush_due: bool,
-    /// The messages and bytes since the last ping.
-    since_ping: (usize, usize),
+    messages_since_ping: usize,
+    bytes_since_ping: usize,
     /// One for each ping that has not been answered, with whoever waits for that.
     pings: VecDeque<Option<Promise<()>>>,
 }
@@ -73,8 +74,10 @@ impl Outbox {
         pieces.iter().for_each(|piece| bytes.extend_from_slice(piece));
         bytes.extend_from_slice(b"\r\n");
         permits.extend(Some(Permit::issue_exactly(len)).filter(Permit::is_charged));
-        self.since_ping = (self.since_ping.0 + 1, self.since_ping.1 + len);
-        if self.since_ping.0 >= BETWEEN_PINGS.0 || self.since_ping.1 >= BETWEEN_PINGS.1 {
+        self.messages_since_ping += 1;
+        self.bytes_since_ping += len;
+        if self.messages_since_ping >= MESSAGES_PER_PING || self.bytes_since_ping >= BYTES_PER_PING
+        {
             self.ping(None);
         }
     }
@@ -101,7 +104,7 @@ impl Outbox {
         if self.is_linked() {
             self.batch.bytes.extend_from_slice(b"PING\r\n");
             self.pings.push_back(waiter);
-            self.since_ping = (0, 0);
+            (self.messages_since_ping, self.bytes_since_ping) = (0, 0);
         }
     }
 

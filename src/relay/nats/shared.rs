@@ -44,7 +44,9 @@ impl Shared {
         let (result, idle_link) = (fill(&mut outbox), outbox.claim_flush());
         drop(outbox);
         // A link that refuses the job is closing, and empties the outbox itself.
-        idle_link.map(|link| link.post(|session| session.request_drain()));
+        if let Some(link) = idle_link {
+            let _ = link.post(|session| session.request_drain());
+        }
         result
     }
 

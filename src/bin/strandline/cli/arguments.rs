@@ -3,6 +3,7 @@
 //! Invariant: no word is ignored. Each is a declared flag, its value or an operand, or an error.
 
 use super::terminal::{Colour, Output};
+use super::values::Parsed;
 use super::{Error, Result};
 
 /// Ends the operands of a command that runs another program.
@@ -84,11 +85,7 @@ impl Arguments {
     }
 
     /// The value of `flag`, read by one of the functions in [`values`](super::values).
-    pub fn value<T>(
-        &self,
-        flag: &str,
-        read: impl FnOnce(&str) -> std::result::Result<T, String>,
-    ) -> Result<Option<T>> {
+    pub fn value<T>(&self, flag: &str, read: impl FnOnce(&str) -> Parsed<T>) -> Result<Option<T>> {
         self.text(flag).map(|text| read_named(flag, text, read)).transpose()
     }
 
@@ -97,17 +94,13 @@ impl Arguments {
         &self,
         index: usize,
         name: &str,
-        read: impl FnOnce(&str) -> std::result::Result<T, String>,
+        read: impl FnOnce(&str) -> Parsed<T>,
     ) -> Result<T> {
         read_named(name, self.operand(index).unwrap_or_default(), read)
     }
 }
 
-fn read_named<T>(
-    name: &str,
-    text: &str,
-    read: impl FnOnce(&str) -> std::result::Result<T, String>,
-) -> Result<T> {
+fn read_named<T>(name: &str, text: &str, read: impl FnOnce(&str) -> Parsed<T>) -> Result<T> {
     read(text).map_err(|why| Error::usage(format!("{name} cannot be {text:?}: {why}")))
 }
 

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use strandline::web::WebSocket;
 
-use super::values;
+use super::values::{self, Parsed};
 
 /// Where a server is, and how to ask it for a WebSocket if a URL named it.
 pub struct Destination {
@@ -14,7 +14,7 @@ pub struct Destination {
 }
 
 /// Reads `ws://HOST[:PORT][/PATH][?QUERY]`, or else an [address](values::addresses).
-pub fn destination(text: &str) -> Result<Destination, String> {
+pub fn destination(text: &str) -> Parsed<Destination> {
     let Some((scheme, rest)) = text.trim_start_matches('\u{feff}').trim().split_once("://") else {
         return Ok(Destination { addresses: values::addresses(text)?, websocket: None });
     };
@@ -34,7 +34,7 @@ pub fn destination(text: &str) -> Result<Destination, String> {
 }
 
 /// Reads one [`destination`], or several addresses with commas between them.
-pub fn destinations(text: &str) -> Result<Vec<Destination>, String> {
+pub fn destinations(text: &str) -> Parsed<Vec<Destination>> {
     match text.split_once("://") {
         None => text.split(',').map(destination).collect(),
         // A URL's query may have commas of its own.
@@ -44,7 +44,7 @@ pub fn destinations(text: &str) -> Result<Vec<Destination>, String> {
 }
 
 /// Reads origins, such as `https://example.org` or `*`, with commas between them.
-pub fn origins(text: &str) -> Result<Vec<String>, String> {
+pub fn origins(text: &str) -> Parsed<Vec<String>> {
     let has_no_path = |host: &str| !host.is_empty() && !host.trim_end_matches('/').contains('/');
     let read = |origin: &str| match origin.split_once("://") {
         Some((_, host)) if has_no_path(host) => Ok(origin.to_owned()),

@@ -1,12 +1,15 @@
 //! The values that flags take, as people write them.
 //!
 //! Letter case and outer spaces are ignored. What could be read two ways, such as `1,5` or
-//! `100.000`, is refused. Each function's error finishes the sentence "--flag cannot be TEXT: ".
+//! `100.000`, is refused.
 
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
 use super::terminal::grouped;
+
+/// A value, or the end of the sentence "--flag cannot be TEXT: ".
+pub type Parsed<T> = Result<T, String>;
 
 /// Units, each as its spellings and its size.
 type Units = &'static [(&'static [&'static str], u128)];
@@ -33,34 +36,30 @@ const NANOSECONDS: Units = &[
 ];
 
 /// A count of at least 1: `100000`, `100k`, `100_000`, `100,000` or `1.5m`.
-pub fn count(text: &str) -> Result<usize, String> {
-    positive(
-        quantity(text, COUNTS, Fraction::Refuse)
-            .ok_or("expected a count, such as 500, 100k or 100,000")?,
-    )
+pub fn count(text: &str) -> Parsed<usize> {
+    let count = quantity(text, COUNTS, Fraction::Refuse);
+    positive(count.ok_or("expected a count, such as 500, 100k or 100,000")?)
 }
 
 /// Reads a [`count`] that is at most `most`.
-pub fn count_up_to(most: usize) -> impl Fn(&str) -> Result<usize, String> {
+pub fn count_up_to(most: usize) -> impl Fn(&str) -> Parsed<usize> {
     move |text| at_most(count(text)?, most)
 }
 
 /// A size of at least 1 byte: `4096`, `64KiB` or `1.5GiB`. `k` and `kB` are 1,000 bytes. One
 /// like `1.1GiB` is rounded down to whole bytes.
-pub fn size(text: &str) -> Result<usize, String> {
-    positive(
-        quantity(text, BYTES, Fraction::RoundDown)
-            .ok_or("expected a size, such as 4096, 64KiB or 1GiB")?,
-    )
+pub fn size(text: &str) -> Parsed<usize> {
+    let size = quantity(text, BYTES, Fraction::RoundDown);
+    positive(size.ok_or("expected a size, such as 4096, 64KiB or 1GiB")?)
 }
 
 /// Reads a [`size`] that is at most `most`.
-pub fn size_up_to(most: usize) -> impl Fn(&str) -> Result<usize, String> {
+pub fn size_up_to(most: usize) -> impl Fn(&str) -> Parsed<usize> {
     move |text| at_most(size(text)?, most)
 }
 
 /// A duration, which may be zero: `500ms`, `30s`, `2m`, `1h`, or bare seconds.
-pub fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Parsed<Duration> {
     let nanos = quantity(text, NANOSECONDS, Fraction::Refuse)
         .ok_or("expected a duration, such as 500ms, 30s or 2m")?;
     let seconds = u64::try_from(nanos / SECOND).map_err(|_| "that is too long")?;
@@ -68,7 +67,7 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 }
 
 /// Reads one of the words in `choices`, as the value that stands beside it.
-pub fn one_of<T: Copy>(choices: &[(&str, T)]) -> impl Fn(&str) -> Result<T, String> {
+pub fn one_of<T: Copy>(choices: &[(&str, T)]) -> impl Fn(&str) -> Parsed<T> {
     move |text| {
         let text = tidy(text).replace('_', "-");
         let found = choices.iter().find(|(word, _)| *word == text);
@@ -81,7 +80,7 @@ pub fn one_of<T: Copy>(choices: &[(&str, T)]) -> impl Fn(&str) -> Result<T, Stri
 
 /// Every address that `HOST:PORT` stands for, IPv4 first. There is at least one. A bare port is on
 /// 127.0.0.1, so that nothing faces the network unless that is asked for.
-pub fn addresses(text: &str) -> Result<Vec<SocketAddr>, String> {
+pub fn addresses(text: &str) -> Parsed<Vec<SocketAddr>> {
     let text = tidy(text);
     let (host, port) = text.rsplit_once(':').unwrap_or(("", &text));
     let has_bare_colons = host.contains(':') && !host.starts_with('[');
@@ -99,7 +98,7 @@ pub fn addresses(text: &str) -> Result<Vec<SocketAddr>, String> {
 }
 
 /// The first of [`addresses`].
-pub fn address(text: &str) -> Result<SocketAddr, String> {
+pub fn address(text: &str) -> Parsed<SocketAddr> {
     addresses(text).map(|found| found[0])
 }
 
@@ -151,7 +150,7 @@ fn digits(text: &str) -> Option<u128> {
     valid.then(|| text.parse().unwrap_or(u128::MAX))
 }
 
-fn positive(number: u128) -> Result<usize, String> {
+fn positive(number: u128) -> Parsed<usize> {
     match usize::try_from(number) {
         Ok(0) => Err("the least is 1".into()),
         Ok(number) => Ok(number),
@@ -159,6 +158,6 @@ fn positive(number: u128) -> Result<usize, String> {
     }
 }
 
-fn at_most(number: usize, most: usize) -> Result<usize, String> {
+fn at_most(number: usize, most: usize) -> Parsed<usize> {
     if number <= most { Ok(number) } else { Err(format!("the most is {}", grouped(most as u64))) }
 }

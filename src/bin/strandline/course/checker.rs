@@ -158,17 +158,26 @@ impl Checker<'_> {
         Ok(Text { file: file.clone(), text })
     }
 
-    fn test(&self, chapter: &Chapter, work: &[Text]) -> Result<Grade> {
-        for Text { file, text } in work.iter().filter(|_| chapter.explored) {
-            if let Some(found) = unexplored::first(text, &self.checkout.read(&file.reference)?) {
-                let unexplored::Use { line, path, instead } = found;
-                let why = format!(
+    /// The first use in `work` of something that the explorer cannot see, and what to do about it.
+    fn unexplored_use(&self, chapter: &Chapter, work: &[Text]) -> Result<Option<String>> {
+        for Text { file, text } in work {
+            let found = unexplored::first(text, &self.checkout.read(&file.reference)?);
+            if let Some(unexplored::Use { line, path, instead }) = found {
+                return Ok(Some(format!(
                     "{}:{line} uses {path}\nThe explorer cannot see into that, so a race would go \
                      unnoticed. Write this instead:\n\n    use {instead};",
                     self.shown_path(chapter, file)
-                );
-                return Ok(refused("uses_the_explorers_types", why));
+                )));
             }
+        }
+        Ok(None)
+    }
+
+    fn test(&self, chapter: &Chapter, work: &[Text]) -> Result<Grade> {
+        if chapter.explored
+            && let Some(why) = self.unexplored_use(chapter, work)?
+        {
+            return Ok(refused("uses_the_explorers_types", why));
         }
         let staging = StagingArea::open(self.checkout, 0)?;
         let mut bar = ProgressBar::new(format!("grading chapter {}", chapter.number));

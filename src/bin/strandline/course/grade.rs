@@ -173,11 +173,9 @@ fn explain(end: End, output: &str, limit: Duration) -> Option<String> {
         End::Passed => return None,
         End::Failed => return Some(said),
         End::Todo => return Some(todo_reached(output)),
-        End::TimedOut => {
-            format!(
-                "it did not finish in {limit:?}: a deadlock, an endless loop, or far too much work"
-            )
-        }
+        End::TimedOut => format!(
+            "it did not finish in {limit:?}: a deadlock, an endless loop, or far too much work"
+        ),
         End::Flooded => format!("it printed without end (over {} MiB)", OUTPUT_LIMIT >> 20),
         End::Vanished(status) if status.success() => {
             "the process exited before the test had finished: is there a process::exit?".to_owned()

@@ -129,11 +129,8 @@ fn block_for(line: &str, sources: &Sources) -> Result<Option<String>> {
         Err(Error::failure(format!("the output has no lines `{part}`:\n{output}")))
     };
     let stretches = parts.map(stretch).collect::<Result<Vec<_>>>()?;
-    Ok(Some(if stretches.is_empty() {
-        output.trim_end().into()
-    } else {
-        stretches.join("\n...\n")
-    }))
+    let shown = if stretches.is_empty() { output.trim_end() } else { &stretches.join("\n...\n") };
+    Ok(Some(shown.to_owned()))
 }
 
 fn marker<'a>(line: &'a str, kind: &str) -> Option<&'a str> {

@@ -122,7 +122,8 @@ pub struct Driver {
     /// How long it waits with no progress.
     pub patience: Duration,
     /// How far the bots had got when that last changed, and the time of it.
-    progress: ([u64; 2], Instant),
+    progress: [u64; 2],
+    progressed_at: Instant,
     has_given_up: bool,
 }
 
@@ -134,7 +135,8 @@ impl Driver {
             service: Arc::new(service.map_err(|error| Error::cannot("start the workers", &error))?),
             totals: Arc::default(),
             patience: Duration::from_secs(10),
-            progress: ([0, 0], Instant::now()),
+            progress: [0, 0],
+            progressed_at: Instant::now(),
             has_given_up: false,
         })
     }
@@ -149,7 +151,7 @@ impl Driver {
         let (ended, ends) = mpsc::channel();
         let (mut running, mut finished, before) = (0, 0, self.totals.checked.get());
         let mut looked = Instant::now();
-        self.progress.1 = looked;
+        self.progressed_at = looked;
         while !self.has_given_up {
             for launch in launches.by_ref().take(at_once - running) {
                 launch(Pending(ended.clone()));
@@ -171,7 +173,7 @@ impl Driver {
 
     /// Waits until `missing` gives 0.
     pub fn wait_for(&mut self, what: &str, mut missing: impl FnMut(&Self) -> u64) {
-        self.progress.1 = Instant::now();
+        self.progressed_at = Instant::now();
         while !self.has_given_up
             && let left @ 1.. = missing(self)
         {
@@ -183,9 +185,9 @@ impl Driver {
     /// Gives up if neither `figure` nor the count of good replies has changed for too long.
     fn check_progress(&mut self, figure: u64, awaited: &str) {
         let figures = [figure, self.totals.checked.get()];
-        if figures != self.progress.0 {
-            self.progress = (figures, Instant::now());
-        } else if self.progress.1.elapsed() >= self.patience {
+        if figures != self.progress {
+            (self.progress, self.progressed_at) = (figures, Instant::now());
+        } else if self.progressed_at.elapsed() >= self.patience {
             self.totals.fail(format_args!("the bots waited {:?} for {awaited}", self.patience));
             self.has_given_up = true;
         }
@@ -207,12 +209,14 @@ impl Driver {
         duration: Duration,
         launch: impl Fn(&NetworkService, Player),
     ) -> Result<Report> {
-        let (totals, launch, started) = (&Arc::clone(&self.totals), &launch, Instant::now());
-        let service = &Arc::clone(&self.service);
-        let player =
-            |number, pending| Player { totals: totals.clone(), number, welcome: Some(pending) };
-        let launches =
-            (0..count).map(|number| move |pending| launch(service, player(number, pending)));
+        let (service, totals) = (&Arc::clone(&self.service), &Arc::clone(&self.totals));
+        let launch = &launch;
+        let launches = (0..count).map(|number| {
+            move |pending| {
+                launch(service, Player { totals: totals.clone(), number, welcome: Some(pending) })
+            }
+        });
+        let started = Instant::now();
         self.run_round(launches, AT_ONCE, &mut |_| ());
         let connect_time = started.elapsed();
         self.require_contact()?;

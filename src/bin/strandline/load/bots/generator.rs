@@ -135,11 +135,6 @@ impl LoadGenerator {
         Report { round_trips, frames, frames_lost, frame_time, ..Report::default() }
     }
 
-    /// Waits for the server to close every connection.
-    pub fn await_close(&mut self) {
-        self.driver.wait_for("the server to close", |driver| driver.service.session_count() as u64);
-    }
-
     /// Closes whatever is still open, and adds to `report` how the bots ended.
     pub fn finish(&self, report: Report) -> Result<Report> {
         self.driver.finish(self.size, report)

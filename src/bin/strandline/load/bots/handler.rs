@@ -26,7 +26,7 @@ pub(super) struct Round {
 
 impl Round {
     pub fn new(window: u64, duration: Duration) -> Arc<Self> {
-        let (sent, round_trips) = Default::default();
+        let (sent, round_trips) = (Counter::new(), Histogram::new());
         Arc::new(Self { started: Instant::now(), window, duration, sent, round_trips })
     }
 }

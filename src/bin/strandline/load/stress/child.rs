@@ -9,7 +9,7 @@ use std::time::Duration;
 use strandline::net::{LengthPrefixed, NetworkService};
 use strandline::sys::limits;
 
-use super::process_pool::{report_progress, respond, serve_requests};
+use super::process_pool::{PROGRESS, respond, serve_requests};
 use crate::cli::{Error, Result, raise_open_file_limit};
 use crate::load::bots::{LoadGenerator, ServerKind};
 use crate::load::report::Report;
@@ -36,9 +36,12 @@ fn run_server(threads: usize) -> Result {
         match request {
             ["measure"] => {
                 respond("address", listener.local_addr());
-                limits::resident_bytes().inspect(|bytes| respond("resident", bytes));
-                imbalance(&service.frames_per_worker())
-                    .inspect(|percent| respond("imbalance", percent));
+                if let Some(bytes) = limits::resident_bytes() {
+                    respond("resident", bytes);
+                }
+                if let Some(percent) = imbalance(&service.frames_per_worker()) {
+                    respond("imbalance", percent);
+                }
             }
             ["stop"] => {
                 service.stop()?;
@@ -53,7 +56,7 @@ fn run_server(threads: usize) -> Result {
 fn run_bots(threads: usize) -> Result {
     let mut generator = LoadGenerator::start(threads)?;
     serve_requests(|request| {
-        let progress = &mut report_progress;
+        let progress = &mut |done| respond(PROGRESS, done);
         match request {
             ["ready"] => {}
             ["connect", count, server] => {
@@ -67,11 +70,14 @@ fn run_bots(threads: usize) -> Result {
             ["echo", frames] => respond("round_trips", generator.echo(parse(frames)?, progress)),
             ["expect-close"] => generator.driver.totals.end(),
             ["finish"] => {
-                generator.await_close();
+                let driver = &mut generator.driver;
+                driver.wait_for("the server to close", |it| it.service.session_count() as u64);
                 let report = generator.finish(Report::default())?;
                 respond("failed", report.failed);
                 respond("clean_closes", report.clean_closes);
-                report.first_failure.inspect(|failure| respond("first_failure", failure));
+                if let Some(failure) = report.first_failure {
+                    respond("first_failure", failure);
+                }
             }
             other => return Err(misunderstood(other)),
         }

@@ -24,7 +24,8 @@ const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The first argument of a child. It is not for people.
 pub const CHILD_COMMAND: &str = "stress-child";
 const DONE: &str = "done";
-const PROGRESS: &str = "progress";
+/// The key under which a child says how far the current request has got.
+pub(super) const PROGRESS: &str = "progress";
 
 /// Some children in one role. Dropping it ends them.
 pub(super) struct ProcessPool {
@@ -103,8 +104,8 @@ impl ProcessPool {
                 }
             };
             awaited -= usize::from(line == DONE);
-            if let (Some((key, value)), Some(answer)) =
-                (line.split_once(' '), answers.get_mut(&index))
+            if let Some((key, value)) = line.split_once(' ')
+                && let Some(answer) = answers.get_mut(&index)
             {
                 answer.0.insert(key.to_owned(), value.to_owned());
             }
@@ -151,9 +152,4 @@ pub(super) fn serve_requests(mut act: impl FnMut(&[&str]) -> Result) -> Result {
 /// Adds to the answer to the current request.
 pub(super) fn respond(key: &str, value: impl Display) {
     Output::Stdout.line(format_args!("{key} {value}"));
-}
-
-/// Says how far the current request has got.
-pub(super) fn report_progress(done: u64) {
-    respond(PROGRESS, done);
 }

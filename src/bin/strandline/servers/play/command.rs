@@ -68,7 +68,7 @@ fn run(arguments: &Arguments) -> Result {
     server.run(codec, move || game.handler())
 }
 
-fn bot_count(text: &str) -> std::result::Result<usize, String> {
+fn bot_count(text: &str) -> values::Parsed<usize> {
     let count = text.trim().parse().ok().filter(|&count| count < SLOTS);
     count.ok_or_else(|| format!("expected a number from 0 to {}", SLOTS - 1))
 }

@@ -3,7 +3,7 @@
 //! Invariant: a room is given only messages that decode, and at most 200 a second from one client.
 
 use strandline::io::Actor;
-use strandline::net::{CloseReason, Handler, Session};
+use strandline::net::{CloseReason, Handler, Session, SessionId};
 use strandline::sync::{Arc, Instant};
 use strandline::web::WebSession;
 
@@ -51,25 +51,29 @@ impl Handler for PlayHandler {
     }
 
     fn on_away(&mut self, session: &mut Session) {
-        let id = session.id();
-        self.room.iter().for_each(|room| room.post(move |room| room.note_away(id)));
+        self.tell_room(session, Room::note_away);
     }
 
     fn on_back(&mut self, session: &mut Session) {
-        let id = session.id();
-        self.room.iter().for_each(|room| room.post(move |room| room.note_back(id)));
+        self.tell_room(session, Room::note_back);
     }
 
     fn on_close(&mut self, session: &mut Session, _reason: CloseReason) {
         self.game.shared.connections.add(-1);
-        if let Some(room) = self.room.take() {
-            let id = session.id();
-            room.post(move |room| room.leave(id));
-        }
+        self.tell_room(session, Room::leave);
+        self.room = None;
     }
 }
 
 impl PlayHandler {
+    /// Has the room, if this client is in one, act on some `news` of the session.
+    fn tell_room(&self, session: &Session, news: fn(&mut Room, SessionId)) {
+        if let Some(room) = &self.room {
+            let id = session.id();
+            room.post(move |room| news(room, id));
+        }
+    }
+
     /// Reads `?room=ROOM&name=NAME&token=TOKEN`. An error is the code and the reason to close with:
     /// a page is not shown why an HTTP request was refused.
     fn join(&mut self, session: &mut Session) -> Result<(), (u16, String)> {

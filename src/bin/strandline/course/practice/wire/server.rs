@@ -12,7 +12,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use strandline::sys::process::{self, Usage};
+use strandline::sys::process;
 
 use super::{Checked, Stop};
 use crate::cli::terminal::{brief, printable};
@@ -107,10 +107,6 @@ impl Server {
 
     pub fn id(&self) -> u32 {
         self.child.id()
-    }
-
-    pub fn usage(&self) -> Option<Usage> {
-        process::usage(self.id())
     }
 
     /// The last few of the lines that it has printed since this was last called.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 use std::{env, fs, path::PathBuf, process};
 
-use strandline::sys::process::Usage;
+use strandline::sys::process::{Usage, usage};
 
 use super::transcript::{Transcript, entry};
 use super::{Checked, Client, Launch, Server, Stop};
@@ -64,7 +64,7 @@ impl Trial {
 
     pub fn usage(&self) -> Checked<Usage> {
         let unknown = || Stop::Skipped("it reads /proc, which only Linux has".to_owned());
-        self.server()?.usage().ok_or_else(unknown)
+        usage(self.server()?.id()).ok_or_else(unknown)
     }
 
     /// Starts the server afresh, allowed only so many open files.
