@@ -96,6 +96,8 @@ mod thread_steps;
 mod watchdog;
 
 // How the outcome reads:
+#[cfg(test)]
+pub(crate) mod cost;
 mod failure;
 mod page;
 mod report;
