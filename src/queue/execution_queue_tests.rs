@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::fifo::Fifo;
 use super::scenario::*;
 use super::{Backpressure, ExecutionQueue, PopError, PushError, QueueOptions};
-use crate::contract::{cases, check_model};
+use crate::contract::{Case, cases, check_model, generate, promise};
 use crate::explore::Explorer;
 use crate::model::ModelTest;
 use crate::sync::{Arc, Instant, thread};
@@ -104,16 +104,18 @@ mod without_waiting {
     #[test]
     fn generated_calls_agree_with_a_plain_queue() {
         check_model(model(2, None).size(1, 20).draw(0, cases(100)), SENTENCES);
-        check_model(model(1, None).size(2, 2).draw(0, cases(60)), SENTENCES);
+        check_model(model(1, None).size(2, 2).draw(0, cases(30)), SENTENCES);
+        let pairs = model(2, None).size(2, 1).explorer(every_schedule());
+        check_model(pairs.draw(0, cases(40)), SENTENCES);
     }
 
     #[test]
     fn zero_capacity_is_unbounded_and_a_huge_one_reserves_nothing() {
-        walk_through(|| {
+        on_real_threads(|| {
             for capacity in [0, usize::MAX] {
-                let queue = blocking(capacity, None);
-                (0..100).for_each(|item| queue.try_push(item).unwrap());
-                assert_eq!(queue.len(), 100);
+                let (queue, count) = (blocking(capacity, None), cases(70_000));
+                (0..count as u32).for_each(|item| queue.try_push(item).unwrap());
+                assert_eq!(queue.len(), count);
             }
         });
     }
@@ -186,8 +188,93 @@ mod waiting_consumers {
     }
 }
 
+/// A generated step. The calls that can wait are each made on a new thread.
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    TryPush,
+    TryPop,
+    /// Each of these two wakes a thread for nothing.
+    PushAndTakeItBack,
+    PopAndPutItBack,
+    /// With no timeout it is `pop`.
+    Pop(Option<Duration>),
+    Push,
+    Sleep(Duration),
+}
+
+const TIMEOUTS: [Option<Duration>; 6] = [
+    Some(Duration::from_secs(30)),
+    None,
+    Some(Duration::ZERO),
+    Some(Duration::from_nanos(1_500_001)),
+    Some(Duration::from_secs(5_000_000)),
+    Some(Duration::MAX),
+];
+
+/// Makes a `call` that says whether it timed out, and holds it to its `timeout`.
+fn keep_time(timeout: Option<Duration>, sentence: &str, call: impl FnOnce() -> bool) {
+    let (start, timeout) = (Instant::now(), timeout.unwrap_or(Duration::MAX));
+    let (has_timed_out, took) = (call(), start.elapsed());
+    let is_on_time = took <= timeout.saturating_add(MOMENT) && (!has_timed_out || took >= timeout);
+    assert!(is_on_time, "{}\nit took {took:?} of {timeout:?}", crate::contract::broken(sentence));
+}
+
+/// No call ends too soon or too late, and none waits for what is there.
+fn watch_the_waits(case: &mut Case, may_push: bool) {
+    const POP: &str = "Like `pop`, but waits no longer than `timeout`, which may be any duration.";
+    const PUSH: &str = "The `timeout` of `Block` counts from this call. It may be any duration, \
+        or `None` for no limit.";
+    const ITEM: &str = "If consumers are waiting for an item, one of them gets to go on.";
+    const ROOM: &str = "If producers are waiting for room, one of them gets to go on.";
+    let (capacity, patience) = (case.pick(&[1, 2, 5, 40]), case.pick(&TIMEOUTS));
+    let items = case.pick(&[0, capacity]);
+    case.note(format_args!("{items} of {capacity} items, and Block {{ timeout: {patience:?} }}"));
+    let steps = case.list(10, |case| {
+        let pop = Step::Pop(case.pick(&TIMEOUTS));
+        let push = if may_push { Step::Push } else { pop };
+        let sleep = Step::Sleep(case.pick(&[MOMENT, 1000 * MOMENT, 12 * SECOND, AGES]));
+        let teases = [Step::PushAndTakeItBack, Step::PopAndPutItBack];
+        let others = [sleep, sleep, pop, push, Step::TryPush, Step::TryPop];
+        let step = case.pick(&[&others[..], &teases].concat());
+        case.note(format_args!("{step:?}"));
+        step
+    });
+    step_by_step().check(move || {
+        let queue = blocking(capacity, patience);
+        (0..items).for_each(|_| queue.try_push(0).unwrap());
+        let (mut consumers, mut producers) = (Vec::new(), Vec::new());
+        for &step in steps.iter().chain(&[Step::Sleep(AGES)]) {
+            match step {
+                Step::TryPush => _ = queue.try_push(0),
+                Step::TryPop => _ = queue.try_pop(),
+                Step::PushAndTakeItBack => _ = queue.try_push(0).map(|()| queue.try_pop()),
+                Step::PopAndPutItBack => _ = queue.try_pop().map(|item| queue.try_push(item)),
+                Step::Pop(timeout) => consumers.push(spawn_with(&queue, move |queue| {
+                    let pop = || timeout.map_or_else(|| queue.pop(), |it| queue.pop_timeout(it));
+                    keep_time(timeout, POP, || pop() == Err(PopError::TimedOut));
+                })),
+                Step::Push => producers.push(spawn_with(&queue, move |queue| {
+                    keep_time(patience, PUSH, || queue.push(1) == Err(PushError::TimedOut(1)));
+                })),
+                Step::Sleep(time) => {
+                    thread::sleep(time);
+                    promise!(queue.is_empty() || consumers.iter().all(|it| it.is_finished()), ITEM);
+                    let is_full = queue.len() == capacity;
+                    promise!(is_full || producers.iter().all(|it| it.is_finished()), ROOM);
+                }
+            }
+        }
+        queue.shutdown();
+    });
+}
+
 mod timeouts {
     use super::*;
+
+    #[test]
+    fn generated_pops_wait_their_whole_timeout_and_no_longer() {
+        generate(300, |case| watch_the_waits(case, false));
+    }
 
     #[test]
     fn shutdown_cuts_a_timed_wait_short() {
@@ -196,30 +283,6 @@ mod timeouts {
             let consumer = spawn_with(&queue, |queue| queue.pop_timeout(SECOND));
             queue.shutdown();
             assert_eq!(consumer.join().unwrap(), Err(PopError::ShutDown));
-        });
-    }
-
-    /// Like `pop`, but waits no longer than `timeout`, which may be any duration.
-    #[test]
-    fn pop_timeout_waits_its_whole_timeout_and_no_longer() {
-        explore_on_time(|| {
-            let (queue, start) = (Queue::default(), Instant::now());
-            assert_eq!(queue.pop_timeout(30 * SECOND), Err(PopError::TimedOut));
-            assert_eq!(start.elapsed().as_secs(), 30);
-        });
-    }
-
-    #[test]
-    fn the_timeout_does_not_restart_when_another_consumer_wins_the_item() {
-        explore_on_time(|| {
-            let (queue, start) = (Queue::default(), Instant::now());
-            let consumer = spawn_with(&queue, |queue| queue.pop_timeout(30 * SECOND));
-            thread::sleep(20 * SECOND);
-            queue.try_push(1).unwrap();
-            if queue.try_pop().is_ok() {
-                assert_eq!(consumer.join().unwrap(), Err(PopError::TimedOut));
-                assert_eq!(start.elapsed().as_secs(), 30);
-            }
         });
     }
 
@@ -238,32 +301,30 @@ mod timeouts {
             assert_eq!(patient.join().unwrap(), Ok(1));
         });
     }
-
-    /// Like `pop`, but waits no longer than `timeout`, which may be any duration.
-    #[test]
-    fn pop_timeout_takes_zero_and_the_longest_duration() {
-        explore(|| {
-            let queue = full(None);
-            assert_eq!(queue.pop_timeout(Duration::ZERO), Ok(0));
-            assert_eq!(queue.pop_timeout(Duration::ZERO), Err(PopError::TimedOut));
-            let consumer = spawn_with(&queue, |queue| queue.pop_timeout(Duration::MAX));
-            queue.try_push(1).unwrap();
-            assert_eq!(consumer.join().unwrap(), Ok(1));
-        });
-    }
 }
 
 mod waiting_producers {
     use super::*;
 
+    #[test]
+    fn generated_pushes_wait_their_whole_timeout_and_no_longer() {
+        generate(400, |case| watch_the_waits(case, true));
+    }
+
     /// If the queue is full, does what its `Backpressure` says.
     #[test]
-    fn a_full_queue_rejects_the_newest_item_by_default() {
-        walk_through(|| {
-            let queue = ExecutionQueue::new(QueueOptions::bounded(1));
-            assert_eq!([queue.push(1), queue.push(2)], [Ok(()), Err(PushError::Full(2))]);
-            assert_eq!(queue.try_pop(), Ok(1));
-        });
+    fn generated_calls_with_no_time_to_wait_still_give_the_right_answer() {
+        let rejecting = || Arc::new(ExecutionQueue::new(QueueOptions::bounded(1)));
+        let rejects = ModelTest::new(rejecting, Fifo::new(1))
+            .op_with("push", [1, 2], |queue: &Queue, item| queue.push(item), Fifo::push)
+            .op("shutdown", |queue| queue.shutdown(), Fifo::close);
+        let push = |queue: &Queue, item| queue.push(item);
+        let blocks = model(1, Some(Duration::ZERO)).op_with("push", [1], push, Fifo::timed_push);
+        for test in [rejects, blocks] {
+            let pop = |queue: &Queue| queue.pop_timeout(Duration::ZERO);
+            let test = test.op("pop_timeout", pop, Fifo::timed_pop).explorer(every_schedule());
+            check_model(test.size(2, 1).draw(0, cases(40)), SENTENCES);
+        }
     }
 
     #[test]
@@ -308,30 +369,6 @@ mod waiting_producers {
     }
 
     #[test]
-    fn a_blocked_push_gives_up_at_its_timeout_and_returns_its_item() {
-        explore_on_time(|| {
-            let (queue, start) = (full(Some(30 * SECOND)), Instant::now());
-            assert_eq!(queue.push(1), Err(PushError::TimedOut(1)));
-            assert_eq!(start.elapsed().as_secs(), 30);
-        });
-    }
-
-    /// The `timeout` of `Block` counts from this call.
-    #[test]
-    fn the_timeout_does_not_restart_when_another_producer_wins_the_place() {
-        explore_on_time(|| {
-            let (queue, start) = (full(Some(30 * SECOND)), Instant::now());
-            let producer = spawn_with(&queue, |queue| queue.push(1));
-            thread::sleep(20 * SECOND);
-            queue.try_pop().unwrap();
-            if queue.try_push(2).is_ok() {
-                assert_eq!(producer.join().unwrap(), Err(PushError::TimedOut(1)));
-                assert_eq!(start.elapsed().as_secs(), 30);
-            }
-        });
-    }
-
-    #[test]
     fn timing_out_does_not_use_up_the_wake_up_of_another_producer() {
         explore_with_timeouts(|| {
             let (queue, start) = (full(Some(30 * SECOND)), Instant::now());
@@ -342,20 +379,6 @@ mod waiting_producers {
             let in_time_for_the_second = start.elapsed() < 50 * SECOND;
             let pushed = [first, second].map(|producer| producer.join().unwrap());
             assert!(pushed.contains(&Ok(())) || !in_time_for_the_second, "the room went unused");
-        });
-    }
-
-    /// It may be any duration, or `None` for no limit.
-    #[test]
-    fn a_push_timeout_may_be_zero_or_the_longest_duration() {
-        explore(|| {
-            let queue = blocking(1, Some(Duration::ZERO));
-            assert_eq!([queue.push(1), queue.push(2)], [Ok(()), Err(PushError::TimedOut(2))]);
-
-            let queue = full(Some(Duration::MAX));
-            let producer = spawn_with(&queue, |queue| queue.push(1));
-            assert_eq!(queue.try_pop(), Ok(0));
-            assert_eq!(producer.join().unwrap(), Ok(()));
         });
     }
 

@@ -9,6 +9,12 @@ use crate::sync::{Arc, Condvar, Mutex, thread};
 
 pub(crate) const SECOND: Duration = Duration::from_secs(1);
 
+/// Longer than any limit that a wait might be given in place of none.
+pub(crate) const AGES: Duration = Duration::from_secs(400 * 24 * 60 * 60);
+
+/// How late a wait may end in virtual time, where even a wait of zero takes a nanosecond.
+pub(crate) const MOMENT: Duration = Duration::from_micros(1);
+
 /// The message of the panics that tests mean.
 pub(crate) const ON_PURPOSE: &str = "this panic is on purpose";
 
@@ -35,6 +41,17 @@ pub(crate) fn explore_with_timeouts(scenario: impl Fn() + Send + Sync + 'static)
 #[track_caller]
 pub(crate) fn walk_through(scenario: impl Fn() + Send + Sync + 'static) {
     println!("{}", Explorer::new().preemptions(0).max_schedules(50).check(scenario));
+}
+
+/// For a small scenario. No other search stops a thread just before it unlocks, so no other makes a
+/// `try_lock` fail.
+pub(crate) fn every_schedule() -> Explorer {
+    Explorer::new().preemptions(16).max_schedules(120)
+}
+
+/// For a generated scenario that lets the other threads settle after each of its steps.
+pub(crate) fn step_by_step() -> Explorer {
+    Explorer::new().early_timeouts(false).preemptions(0).max_schedules(2)
 }
 
 #[track_caller]
