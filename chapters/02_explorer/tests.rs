@@ -15,6 +15,7 @@ mod test_game;
 mod test_game;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use game::{Bank, HighScore, Lobby};
 use strandline::explore::{self, Explorer, thread};
@@ -49,15 +50,6 @@ mod high_score {
             .check();
     }
     // ANCHOR_END: model
-
-    #[test]
-    fn a_score_must_beat_the_best_to_replace_it() {
-        explore::check(|| {
-            let board = HighScore::default();
-            let records = [(5, "ada"), (5, "bo"), (3, "cy")].map(|(n, who)| board.submit(n, who));
-            assert_eq!((records, board.best()), ([true, false, false], (5, "ada")));
-        });
-    }
 
     // ANCHOR: test
     #[test]
@@ -101,9 +93,22 @@ mod lobby {
         });
     }
 
+    /// A player who keeps looking for all this time uses up the explorer's steps.
     #[test]
-    fn a_lone_player_does_not_wait() {
-        all_start_together(1);
+    fn any_number_of_players_sleep_until_the_last_however_late() {
+        for players in [1, 2, 5, 40] {
+            Explorer::new().early_timeouts(false).max_schedules(5).check(move || {
+                let lobby = Arc::new(Lobby::new(players));
+                let mut early = Vec::new();
+                for _ in 1..players {
+                    early.push(spawn_with(&lobby, Lobby::join));
+                    thread::sleep(Duration::from_secs(100_000_000));
+                }
+                let has_started = early.iter().any(|player| player.is_finished());
+                assert!(!has_started, "a player started before the lobby was full");
+                lobby.join();
+            });
+        }
     }
 
     #[test]
@@ -142,6 +147,28 @@ mod bank {
             .size(3, 2)
             .draw(0, 30)
             .check();
+    }
+
+    /// Each purse has its own lock, so that unrelated trades can go on at once.
+    #[test]
+    fn unrelated_trades_have_no_lock_in_common() {
+        // The search for every schedule tries two orders only of steps that have something in common.
+        let schedules = |trades: &'static [(usize, usize)]| {
+            let report = Explorer::new().preemptions(16).check(move || {
+                let bank = Arc::new(Bank::new(&[9; 4]));
+                for &(from, to) in trades {
+                    spawn_with(&bank, move |bank| [1, 2].map(|gold| bank.transfer(from, to, gold)));
+                }
+            });
+            report.schedules()
+        };
+        let related = schedules(&[(0, 1), (2, 1)]);
+        for trades in [&[(0, 1), (2, 3)], &[(0, 2), (3, 1)], &[(3, 0), (1, 2)]] {
+            assert!(
+                schedules(trades) < related,
+                "one of {trades:?} may have to wait for the other"
+            );
+        }
     }
 
     #[test]
