@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 
 use super::{Job, JobQueue};
-use crate::contract::{Case, generate, promise, promise_eq};
+use crate::contract::{Case, cases, check_model, generate, promise, promise_eq};
 use crate::explore::{Explorer, step};
+use crate::model::ModelTest;
 use crate::queue::scenario::*;
 use crate::sync::{Arc, thread};
 
@@ -21,10 +22,16 @@ fn push_backlog(queue: &Queue, count: u32) {
     queue.push(move |_| (1..=count).for_each(|entry| inner.push(add(entry))));
 }
 
-/// A generated job. It logs its number, pushes other jobs, and may then panic.
+const IDLE: &str = "If the queue is idle, this thread runs `job` and whatever is pushed meanwhile, \
+    until none is left or the flush budget is spent.";
+const LEN: &str = "The number of jobs that wait, not counting one that is running.";
+const PANICS: &str = "The number of jobs that have panicked.";
+
+/// A generated job. It logs its number, calls `look`, pushes other jobs, and may then panic.
 #[derive(Clone, Debug)]
 struct Script {
     number: u32,
+    uses_another_queue: bool,
     pushes: Vec<Script>,
     panics: bool,
 }
@@ -36,16 +43,23 @@ impl Script {
         let count = if *made < 20 && case.one_in(3) { 1 + case.below(3) } else { 0 };
         Self {
             number,
+            uses_another_queue: case.one_in(4),
             panics,
             pushes: (0..count).map(|_| Self::draw(case, made, may_panic)).collect(),
         }
     }
 
-    fn push_to(self, queue: &Queue) {
+    fn push_to(self, queue: &Queue, look: impl Fn(&Queue) + Clone + Send + 'static) {
         let inner = queue.clone();
         queue.push(move |log| {
             log.add(self.number);
-            self.pushes.into_iter().for_each(|script| script.push_to(&inner));
+            look(&inner);
+            if self.uses_another_queue {
+                let other = Log::new();
+                Queue::new(other.clone()).push(add(0));
+                promise_eq!(other.entries(), [0], IDLE);
+            }
+            self.pushes.into_iter().for_each(|script| script.push_to(&inner, look.clone()));
             if self.panics {
                 panic_on_purpose();
             }
@@ -73,31 +87,34 @@ fn compare_with_a_list(case: &mut Case, budget: Option<usize>, may_panic: bool) 
         }
         let queue = builder.build(log.clone());
         let (mut waiting, mut ran, mut panics) = (VecDeque::new(), Vec::new(), 0);
+        // What `len` and `panics` say to each job as it begins.
+        let (seen, mut to_be_seen) = (Log::new(), Vec::new());
+        let theirs = seen.clone();
+        let look = move |queue: &Queue| {
+            theirs.add((queue.len(), if may_panic { queue.panics() as usize } else { 0 }));
+        };
         for call in calls.clone() {
             let has_a_turn = call.is_none() || waiting.is_empty();
             waiting.extend(call.clone());
             for _ in 0..if has_a_turn { budget.map_or(usize::MAX, |jobs| jobs.max(1)) } else { 0 } {
                 let Some(script) = waiting.pop_front() else { break };
                 ran.push(script.number);
+                to_be_seen.push((waiting.len(), panics));
                 waiting.extend(script.pushes);
                 panics += usize::from(script.panics);
             }
             let turn = if call.is_none() { turns.lock().unwrap().pop() } else { None };
-            call.into_iter().for_each(|script| script.push_to(&queue));
+            call.into_iter().for_each(|script| script.push_to(&queue, look.clone()));
             turn.into_iter().for_each(|turn| turn());
 
             let in_order = log.entries().iter().zip(&ran).all(|(one, other)| one == other);
             promise!(in_order, "Runs `job` after every job pushed before it.");
-            promise_eq!(
-                log.entries(),
-                ran,
-                "If the queue is idle, this thread runs `job` and whatever is pushed meanwhile, until none is left or the flush budget is spent."
-            );
-            promise_eq!(
-                queue.len(),
-                waiting.len(),
-                "The number of jobs that wait, not counting one that is running."
-            );
+            promise_eq!(log.entries(), ran, IDLE);
+            promise_eq!(queue.len(), waiting.len(), LEN);
+            for (in_a_job, right) in seen.entries().into_iter().zip(&to_be_seen) {
+                promise_eq!(in_a_job.0, right.0, LEN);
+                promise_eq!(in_a_job.1, right.1, PANICS);
+            }
             promise_eq!(
                 turns.lock().unwrap().len(),
                 waiting.len().min(1),
@@ -109,11 +126,7 @@ fn compare_with_a_list(case: &mut Case, budget: Option<usize>, may_panic: bool) 
                 "One that panics is counted and reported, and the next gets the state as that one left it."
             );
             if may_panic {
-                promise_eq!(
-                    queue.panics(),
-                    panics as u64,
-                    "The number of jobs that have panicked."
-                );
+                promise_eq!(queue.panics(), panics as u64, PANICS);
             }
         }
         let rest = turns.lock().unwrap().pop();
@@ -125,7 +138,7 @@ fn compare_with_a_list(case: &mut Case, budget: Option<usize>, may_panic: bool) 
 fn race(case: &mut Case, budget: Option<usize>) {
     let counts: Vec<u32> = (0..2 + case.below(2)).map(|_| 1 + case.below(2) as u32).collect();
     case.note(format_args!("threads push {counts:?} jobs, with a flush budget of {budget:?}"));
-    Explorer::new().timeouts(false).early_timeouts(false).max_schedules(300).check(move || {
+    let scenario = move || {
         let (log, builder) = (Log::new(), JobQueue::builder());
         let queue = match budget {
             Some(jobs) => builder.flush_budget(jobs, |rest| drop(thread::spawn(rest))),
@@ -155,7 +168,10 @@ fn race(case: &mut Case, budget: Option<usize>) {
         let in_order =
             entries.chunks(2).all(|job| job[0] == job[1]) && (1..=3).all(|it| of(it).is_sorted());
         promise!(in_order, "Runs `job` after every job pushed before it.");
-    });
+    };
+    for explorer in [Explorer::new().max_schedules(200), every_schedule()] {
+        explorer.timeouts(false).early_timeouts(false).check(scenario.clone());
+    }
 }
 
 mod flushing {
@@ -269,32 +285,7 @@ mod faults {
 
     #[test]
     fn generated_panics_cost_only_their_own_jobs() {
-        generate(30, |case| compare_with_a_list(case, None, true));
-    }
-
-    #[test]
-    fn generated_jobs_find_the_earlier_panics_of_their_own_turn_counted() {
-        generate(30, |case| {
-            let backlog = case.list(4, |case| case.one_in(2));
-            case.note(format_args!("a job pushes jobs, and these of them panic: {backlog:?}"));
-            walk_through(move || {
-                let seen = Log::new();
-                let queue = JobQueue::builder().panic_hook(Log::new().hook()).build(seen.clone());
-                let (inner, jobs) = (queue.clone(), backlog.clone());
-                queue.push(move |_| {
-                    for panics in jobs {
-                        let own = inner.clone();
-                        inner.push(move |seen| {
-                            seen.add(own.panics() as usize);
-                            panics.then(panic_on_purpose);
-                        });
-                    }
-                });
-                let before = |job| backlog[..job].iter().filter(|&&panics| panics).count();
-                let right: Vec<_> = (0..backlog.len()).map(before).collect();
-                promise_eq!(seen.entries(), right, "The number of jobs that have panicked.");
-            });
-        });
+        generate(60, |case| compare_with_a_list(case, None, true));
     }
 
     #[test]
@@ -318,7 +309,7 @@ mod budget {
     #[test]
     fn generated_turns_keep_to_their_budget() {
         generate(100, |case| {
-            let budget = case.below(4);
+            let budget = case.pick(&[1, 0, 2, 3, 5, 1 << 32, usize::MAX]);
             case.note(format_args!("flush_budget({budget}, executor)"));
             compare_with_a_list(case, Some(budget), true);
         });
@@ -327,6 +318,28 @@ mod budget {
     #[test]
     fn generated_races_with_a_hand_off_strand_no_job() {
         generate(6, |case| race(case, Some(1)));
+    }
+
+    #[test]
+    fn generated_races_on_a_busy_queue_read_its_counts_right() {
+        // The second job is handed off, and waits in the channel until that is dropped.
+        let busy = || {
+            let (executor, kept) = std::sync::mpsc::channel();
+            let queue = JobQueue::builder().flush_budget(1, move |rest| drop(executor.send(rest)));
+            let queue = queue.build(Log::new());
+            let inner = queue.clone();
+            queue.push(move |_| {
+                inner.push(add(1));
+                panic_on_purpose();
+            });
+            (queue, std::sync::Mutex::new(kept))
+        };
+        let test = ModelTest::new(busy, 1)
+            .op("push", |it| it.0.push(add(2)), |len| *len += 1)
+            .op("len", |it| it.0.len(), |len| *len)
+            .op("panics", |it| it.0.panics(), |_| 1);
+        let test = test.size(2, 1).explorer(every_schedule()).draw(0, cases(20));
+        check_model(test, &[(" len(", LEN), (" panics(", PANICS)]);
     }
 
     /// A queue whose executor only keeps what it is given, and a function that takes that out.
