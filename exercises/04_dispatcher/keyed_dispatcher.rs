@@ -12,7 +12,7 @@
 // Stuck?     cargo run -- hint 4
 //
 // Revision: 2
-// As handed out: 9f34650431dffcdf
+// As handed out: ec58e5228c1a09b1
 
 //! A pool of threads that keeps each key's jobs in order (chapter 4).
 //!
@@ -171,6 +171,7 @@ impl Worker {
 
 impl Shard {
     /// Runs every task that the queue accepts, and returns when no more can come.
+    /// It takes one task at a time, and sleeps while there is none.
     ///
     /// `task.run()` goes inside `hook.catch`, which returns `None` if it panicked. The counters
     /// then get `count_completed` or `count_failed`.

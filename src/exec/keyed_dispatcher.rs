@@ -181,6 +181,7 @@ impl Worker {
 
 impl Shard {
     /// Runs every task that the queue accepts, and returns when no more can come.
+    /// It takes one task at a time, and sleeps while there is none.
     // ANCHOR: work
     fn work(&self, hook: &PanicHook) {
         while let Ok(task) = self.queue.pop() {

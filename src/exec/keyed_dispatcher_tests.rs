@@ -2,11 +2,11 @@
 
 use std::io::ErrorKind;
 
-use super::{DispatcherStats, KeyedDispatcher};
+use super::{DispatcherStats, Job, KeyedDispatcher};
 use crate::contract::{generate, promise, promise_eq};
 use crate::explore::Explorer;
 use crate::queue::scenario::*;
-use crate::queue::{Backpressure, PushError, QueueOptions};
+use crate::queue::{Backpressure, ExecutionQueue, PushError, QueueOptions};
 use crate::sync::{Arc, thread};
 
 fn start(workers: usize) -> Arc<KeyedDispatcher> {
@@ -156,52 +156,124 @@ mod full_queues {
             assert_eq!(log.entries(), [true, true]);
         });
     }
-
-    #[test]
-    fn a_job_never_waits_for_room_in_its_own_queue() {
-        walk_through(|| {
-            let (pool, log) = (narrow(Backpressure::Block { timeout: None }), Log::new());
-            let (inner, accepted) = (Arc::clone(&pool), log.clone());
-            let job = move || (0..2).for_each(|_| accepted.add(inner.dispatch(0, || ()).is_ok()));
-            pool.dispatch(0, job).unwrap();
-            let_others_settle();
-            assert_eq!(log.entries(), [true, false]);
-        });
-    }
 }
 
 mod counting {
     use super::*;
 
-    #[test]
-    fn a_panic_is_counted_and_reported_and_the_worker_carries_on() {
-        walk_through(|| {
-            let (log, reports) = (Log::new(), Log::new());
-            let builder = KeyedDispatcher::builder().workers(2).panic_hook(reports.hook());
-            let pool = builder.start().unwrap();
-            pool.dispatch(0, panic_on_purpose).unwrap();
-            pool.dispatch(0, log.job("ran")).unwrap();
-            pool.shutdown();
-            assert!(pool.dispatch(1, || ()).is_err());
+    /// A generated step. It is taken by the job that runs on some worker, or by a new thread.
+    #[derive(Clone, Copy, Debug)]
+    enum Step {
+        Dispatch(usize),
+        TryDispatch(usize),
+        Return,
+        Panic,
+        Shutdown,
+    }
 
-            assert_eq!(log.entries(), ["ran"]);
-            assert_eq!(reports.entries(), [ON_PURPOSE]);
-            assert_eq!(counts(pool.stats()), [3, 1, 1, 1]);
-            assert!(
-                pool.stats_per_worker().into_iter().map(counts).eq([[2, 0, 1, 1], [1, 1, 0, 0]])
-            );
-        });
+    const OFFER: &str = "Offers `task` to the worker for `key`, as `dispatch` describes. It takes \
+        one task at a time, and sleeps while there is none.";
+    const SHUTDOWN: &str =
+        "Has every worker refuse new jobs, and then waits until every accepted one has run.";
+    const COUNTERS: &str =
+        "A snapshot of each worker's counters, which shows how evenly the keys spread.";
+
+    /// A job does as these say, and returns at a `None`.
+    type Orders = Arc<ExecutionQueue<Option<Job>>>;
+
+    /// Makes the call that `step` names, and returns its answer.
+    fn call(step: Step, pool: &KeyedDispatcher, orders: &[Orders]) -> &'static str {
+        let (Step::Dispatch(key) | Step::TryDispatch(key)) = step else {
+            pool.shutdown();
+            return "shutdown returned";
+        };
+        let orders = Arc::clone(&orders[key % orders.len()]);
+        let job = move || std::iter::from_fn(|| orders.pop().ok()?).for_each(|order| order());
+        let outcome = match step {
+            Step::Dispatch(_) => pool.dispatch(key as u64, job),
+            _ => pool.try_dispatch(key as u64, job),
+        };
+        match outcome {
+            Ok(()) => "Ok",
+            Err(PushError::Full(_)) => "Full",
+            Err(PushError::TimedOut(_)) => "TimedOut",
+            Err(_) => "ShutDown",
+        }
+    }
+
+    fn take_steps(workers: usize, room: u64, blocks: bool, steps: &[(Step, Option<usize>)]) {
+        let when_full = match blocks {
+            true => Backpressure::Block { timeout: Some(SECOND) },
+            false => Backpressure::RejectNewest,
+        };
+        let (reports, queue) = (Log::new(), QueueOptions::bounded(room as usize));
+        let builder = KeyedDispatcher::builder().workers(workers).panic_hook(reports.hook());
+        let pool = Arc::new(builder.queue(queue.when_full(when_full)).start().unwrap());
+        let orders: Vec<Orders> = (0..workers).map(|_| Orders::default()).collect();
+        let (mut model, mut is_shut) = (vec![DispatcherStats::default(); workers], false);
+        let (answers, mut right, mut shutdowns) = (Log::new(), Vec::new(), 0);
+        for &(step, caller) in steps {
+            let caller = caller.filter(|&worker| model[worker].pending() > 0);
+            let (own, theirs, log) = (Arc::clone(&pool), orders.clone(), answers.clone());
+            let mut order: Option<Job> = Some(Box::new(move || log.add(call(step, &own, &theirs))));
+            match (step, caller) {
+                (Step::Dispatch(key) | Step::TryDispatch(key), _) => {
+                    let may_wait = blocks && matches!(step, Step::Dispatch(_));
+                    let worker = &mut model[key % workers];
+                    let answer = match (is_shut, worker.pending() > room) {
+                        (true, _) => "ShutDown",
+                        (_, true) if may_wait && caller != Some(key % workers) => "TimedOut",
+                        (_, true) => "Full",
+                        (_, false) => "Ok",
+                    };
+                    worker.submitted += 1;
+                    worker.rejected += u64::from(answer != "Ok");
+                    right.push(answer);
+                }
+                (Step::Return, Some(worker)) => {
+                    model[worker].completed += 1;
+                    order = None;
+                }
+                (Step::Panic, Some(worker)) => {
+                    model[worker].failed += 1;
+                    order = Some(Box::new(panic_on_purpose));
+                }
+                (Step::Shutdown, Some(_)) => right.push("shutdown returned"),
+                (Step::Shutdown, None) => shutdowns += 1,
+                (Step::Return | Step::Panic, None) => continue,
+            }
+            is_shut |= matches!(step, Step::Shutdown);
+            match caller {
+                Some(worker) => orders[worker].push(order).unwrap(),
+                None => drop(order.map(thread::spawn)),
+            }
+            thread::sleep(AGES);
+            let total = model.iter().copied().fold(Default::default(), DispatcherStats::plus);
+            if total.pending() == 0 {
+                right.extend(vec!["shutdown returned"; std::mem::take(&mut shutdowns)]);
+            }
+            promise_eq!(answers.entries(), right, if is_shut { SHUTDOWN } else { OFFER });
+            promise_eq!((pool.stats_per_worker(), pool.stats()), (model.clone(), total), COUNTERS);
+            assert_eq!(reports.entries(), vec![ON_PURPOSE; total.failed as usize]);
+        }
+        orders.iter().for_each(|orders| orders.shutdown());
     }
 
     #[test]
-    fn running_and_queued_jobs_are_pending() {
-        walk_through(|| {
-            let pool = narrow(Backpressure::RejectNewest);
-            let gate = clog(&pool);
-            assert_eq!(pool.stats().pending(), 2);
-            gate.open();
-            pool.shutdown();
-            assert_eq!(pool.stats().pending(), 0);
+    fn generated_steps_get_the_answers_and_counts_of_a_model() {
+        generate(200, |case| {
+            let (workers, room) = (case.pick(&[1, 2, 2, 5]), 1 + case.below(3) as u64);
+            let blocks = case.one_in(2);
+            case.note(format_args!("{workers} workers, room for {room}, Block: {blocks}"));
+            let steps = case.list(20, |case| {
+                let (key, caller) = (case.below(4), case.below(workers + 1).checked_sub(1));
+                let end = case.pick(&[Step::Return, Step::Panic]);
+                let step = case.pick(&[Step::Dispatch(key), Step::TryDispatch(key), end]);
+                let step = if case.one_in(25) { Step::Shutdown } else { step };
+                case.note(format_args!("{step:?}, by the job on worker {caller:?} if any"));
+                (step, caller)
+            });
+            step_by_step().check(move || take_steps(workers, room, blocks, &steps));
         });
     }
 
@@ -354,18 +426,6 @@ mod stopping {
             let_others_settle();
             spawn_with(&pool, |pool| pool.shutdown());
             assert!(matches!(producer.join().unwrap(), Err(PushError::ShutDown(_))));
-            gate.open();
-        });
-    }
-
-    #[test]
-    fn shutdown_closes_every_queue_before_it_waits_for_any_worker() {
-        walk_through(|| {
-            let (pool, gate) = (start(2), Gate::default());
-            pool.dispatch(0, gate.job()).unwrap();
-            spawn_with(&pool, |pool| pool.shutdown());
-            let_others_settle();
-            assert!(pool.dispatch(1, || ()).is_err(), "a job was accepted during the shutdown");
             gate.open();
         });
     }

@@ -39,22 +39,36 @@ fn push_waits_for_room_where_try_push_does_not() {
     });
 }
 
+/// Two threads each make the same keys, 100 for each worker, and push a task for each.
+fn assert_spread<K: Hash>(workers: usize, key: impl Fn(u64) -> K + Sync) {
+    let tasks = start::<K>(workers);
+    let [first, both] = [(); 2].map(|()| {
+        let keys = (0..100 * workers as u64).map(&key);
+        let push = || keys.for_each(|key| tasks.push(&key, || ()).unwrap());
+        std::thread::scope(|threads| threads.spawn(push).join().unwrap());
+        Vec::from_iter(tasks.stats_per_worker().iter().map(|worker| worker.submitted))
+    });
+    promise!(
+        first.iter().zip(both).all(|(&first, both)| first > 45 && both == 2 * first),
+        "The dispatcher's key for `key`: the same for equal keys, and with no pattern left in it."
+    );
+}
+
 #[test]
 fn strided_keys_of_generated_kinds_spread_over_every_worker() {
-    generate(30, |case| {
-        let (workers, stride) =
-            (case.pick(&[4, 2, 3, 8]), case.pick(&[4, 3, 24, 1 << 16, 1 << 32, 1 << 50]));
-        case.note(format_args!("400 keys, {stride} apart, for {workers} workers"));
-        let (numbers, texts) = (start::<u64>(workers), start::<str>(workers));
-        for key in (0..400).map(|index| index * stride) {
-            numbers.push(&key, || ()).unwrap();
-            texts.push(&format!("a long name that ends in {key:0>20}"), || ()).unwrap();
+    generate(80, |case| {
+        let workers = case.pick(&[4, 2, 3, 8, 17]);
+        let stride = case.pick(&[4, 3, 24, 1 << 16, 1 << 32, 1 << 50]);
+        let kind = case.pick(&["n", "(n, 7)", "(n, n)", "(n, -n)", "ends in n", "n in the middle"]);
+        case.note(format_args!("keys like {kind:?}, {stride} apart, for {workers} workers"));
+        match kind {
+            "n" => assert_spread(workers, |n| n * stride),
+            "(n, 7)" => assert_spread(workers, |n| (n * stride, 7)),
+            "(n, n)" => assert_spread(workers, |n| (n * stride, n * stride)),
+            "(n, -n)" => assert_spread(workers, |n| (n * stride, (n * stride).wrapping_neg())),
+            "ends in n" => assert_spread(workers, |n| format!("{:>100}", n * stride)),
+            _ => assert_spread(workers, |n| format!("{:^200}", n * stride)),
         }
-        let shares = [numbers.stats_per_worker(), texts.stats_per_worker()].concat();
-        promise!(
-            shares.iter().all(|worker| worker.submitted > 200 / workers as u64),
-            "The dispatcher's key for `key`: the same for equal keys, and with no pattern left in it."
-        );
     });
 }
 
