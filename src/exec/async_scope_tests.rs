@@ -146,8 +146,9 @@ mod waiting {
         explore_on_time(|| {
             let (pool, scope) = start(1);
             let (gate, start) = (hold(&scope, &pool), Instant::now());
-            assert_eq!(scope.wait_timeout(30 * SECOND).unwrap_err().count(), 1);
-            assert_eq!(start.elapsed().as_secs(), 30);
+            let left = scope.wait_timeout(30 * SECOND).unwrap_err();
+            assert_eq!(left.to_string(), "the scope still has 1 job in flight");
+            assert!((30 * SECOND..30 * SECOND + MOMENT).contains(&start.elapsed()));
             gate.open();
         });
     }
@@ -208,91 +209,143 @@ mod waiting {
 mod cancelling {
     use super::*;
 
-    #[derive(Clone, Copy, Debug)]
+    #[derive(Clone, Copy, Debug, PartialEq)]
     enum Call {
         Spawn,
         SpawnAPanic,
         SpawnAPanickingDrop,
+        /// From a destructor, while the caller's own panic unwinds.
+        SpawnWhileUnwinding,
         LetTheRunningJobEnd,
         Wait,
+        WaitAMinute,
+        LetAMinutePass,
         Cancel,
         Reset,
     }
 
-    /// Jobs that have started run on; a long one can ask `is_cancelled`.
+    const ENTER: &str = "Counts one more job in flight, unless the scope is cancelled.";
+    const REFUSAL: &str = "`SpawnError::Cancelled` if the scope is cancelled, and otherwise \
+        `SpawnError::Refused` with the dispatcher's error.";
+    const LEAVE: &str = "Counts one job out, with its panic if any, and wakes those who wait if \
+        it was the last.";
+    const WAIT: &str = "Waits until no job is in flight. At the deadline, fails with the number \
+        that still are.";
+    const CANCEL: &str = "Refuses new jobs, and has the queued ones dropped unrun when their turn \
+        comes. Jobs that have started run on; a long one can ask `is_cancelled`.";
+    const RESET: &str = "Makes the scope as new: not cancelled, and with no panics counted.";
+    const NO_RESET: &str = "If jobs are in flight, since cancelled ones would come back to life. \
+        Nothing is changed.";
+
+    fn while_unwinding(code: impl FnOnce() + Send + 'static) {
+        crate::PanicHook::default().catch(|| {
+            let _on_the_way_out = OnDrop::new(code);
+            panic_on_purpose();
+        });
+    }
+
+    /// Every job has the one `key`, and there is room for two to be queued.
+    fn compare_with_a_list(key: u64, calls: &[Call]) {
+        use Call::*;
+        let (scope, ran, reports) = (AsyncScope::new(), Log::new(), Log::new());
+        let builder = KeyedDispatcher::builder().workers(2).queue(QueueOptions::bounded(2));
+        let pool = Arc::new(builder.panic_hook(reports.hook()).start().unwrap());
+        let (mut jobs, mut waiters) = (VecDeque::<(Gate, Call)>::new(), Vec::new());
+        let (mut started, mut panics, mut forgotten, mut is_cancelled) = (0, 0, 0, false);
+        for call in calls.iter().copied().chain([Cancel, LetTheRunningJobEnd]) {
+            let sentence = match call {
+                Spawn | SpawnAPanic | SpawnAPanickingDrop | SpawnWhileUnwinding => {
+                    let right = match (is_cancelled, jobs.len()) {
+                        (true, _) => "Err(Cancelled(..))",
+                        (_, 3) => "Err(Refused(Full(..)))",
+                        _ => "Ok(())",
+                    };
+                    let (gate, is_accepted) = (Gate::default(), right == "Ok(())");
+                    started += usize::from(jobs.is_empty() && is_accepted);
+                    jobs.extend(is_accepted.then(|| (gate.clone(), call)));
+                    let is_armed = call == SpawnAPanickingDrop && is_accepted;
+                    let captured = is_armed.then(|| OnDrop::new(panic_on_purpose));
+                    let (ran, answer) = (ran.clone(), Log::new());
+                    let job = move || {
+                        ran.add(thread::current().name().unwrap().to_owned());
+                        gate.wait();
+                        (call == SpawnAPanic).then(panic_on_purpose);
+                        drop(captured);
+                    };
+                    let (scope, pool, log) = (scope.clone(), Arc::clone(&pool), answer.clone());
+                    let spawn = move || log.add(format!("{:?}", scope.spawn(&pool, key, job)));
+                    if call == SpawnWhileUnwinding {
+                        while_unwinding(spawn)
+                    } else {
+                        spawn()
+                    }
+                    promise_eq!(answer.entries(), [right], REFUSAL);
+                    ENTER
+                }
+                LetTheRunningJobEnd => {
+                    if let Some((gate, kind)) = jobs.pop_front() {
+                        gate.open();
+                        panics += usize::from(matches!(kind, SpawnAPanic | SpawnAPanickingDrop));
+                    }
+                    if is_cancelled {
+                        panics += jobs.drain(..).filter(|it| it.1 == SpawnAPanickingDrop).count();
+                    }
+                    started += jobs.len().min(1);
+                    LEAVE
+                }
+                Wait | WaitAMinute => {
+                    let timeout = if call == Wait { Duration::MAX } else { 60 * SECOND };
+                    let waiter = spawn_with(&scope, move |scope| scope.wait_timeout(timeout));
+                    waiters.push((call, waiter));
+                    WAIT
+                }
+                LetAMinutePass => {
+                    thread::sleep(61 * SECOND);
+                    WAIT
+                }
+                Cancel => {
+                    scope.cancel();
+                    is_cancelled = true;
+                    CANCEL
+                }
+                Reset => {
+                    let left = scope.reset().map_or_else(|left| left.count(), |()| 0);
+                    promise_eq!(left, jobs.len(), NO_RESET);
+                    if jobs.is_empty() {
+                        (forgotten, is_cancelled) = (panics, false);
+                    }
+                    if jobs.is_empty() { RESET } else { NO_RESET }
+                }
+            };
+            let_others_settle();
+            let given = (scope.in_flight(), scope.panics() as usize, scope.is_cancelled());
+            promise_eq!(given, (jobs.len(), panics - forgotten, is_cancelled), sentence);
+            promise_eq!(ran.entries(), vec![format!("dispatcher-{}", key % 2); started], sentence);
+            promise_eq!(reports.entries(), vec![ON_PURPOSE; panics], sentence);
+            for (kind, waiter) in std::mem::take(&mut waiters) {
+                let is_over = jobs.is_empty() || (kind, call) == (WaitAMinute, LetAMinutePass);
+                promise_eq!(waiter.is_finished(), is_over, sentence);
+                if is_over {
+                    let left = waiter.join().unwrap().err().map(|left| left.count());
+                    promise_eq!(left, (!jobs.is_empty()).then_some(jobs.len()), WAIT);
+                } else {
+                    waiters.push((kind, waiter));
+                }
+            }
+        }
+    }
+
     #[test]
     fn generated_calls_agree_with_a_list_of_jobs() {
         use Call::*;
         generate(400, |case| {
-            let calls = case.list(8, |case| {
-                case.pick(&[
-                    Spawn,
-                    LetTheRunningJobEnd,
-                    Wait,
-                    SpawnAPanic,
-                    SpawnAPanickingDrop,
-                    LetTheRunningJobEnd,
-                    Cancel,
-                    Reset,
-                ])
-            });
-            case.note(format_args!("with one worker: {calls:?}"));
-            Explorer::new().timeouts(false).max_schedules(2).check(move || {
-                let ((pool, scope), ran) = (start(1), Log::new());
-                let (mut jobs, mut waiters) = (VecDeque::<(Gate, Call)>::new(), Vec::new());
-                let (mut started, mut panics, mut is_cancelled) = (0, 0, false);
-                for call in calls.iter().copied().chain([Cancel, LetTheRunningJobEnd]) {
-                    let sentence = match call {
-                        Spawn | SpawnAPanic | SpawnAPanickingDrop => {
-                            let is_armed = matches!(call, SpawnAPanickingDrop) && !is_cancelled;
-                            let captured = is_armed.then(|| OnDrop::new(panic_on_purpose));
-                            let (gate, note) = (Gate::default(), ran.job(()));
-                            started += usize::from(jobs.is_empty() && !is_cancelled);
-                            jobs.extend((!is_cancelled).then(|| (gate.clone(), call)));
-                            let outcome = scope.spawn(&pool, 0, move || {
-                                note();
-                                gate.wait();
-                                matches!(call, SpawnAPanic).then(panic_on_purpose);
-                                drop(captured);
-                            });
-                            promise_eq!(matches!(outcome, Err(SpawnError::Cancelled(_))), is_cancelled, "`SpawnError::Cancelled` if the scope is cancelled, and otherwise `SpawnError::Refused` with the dispatcher's error.");
-                            "Counts one more job in flight, unless the scope is cancelled."
-                        }
-                        LetTheRunningJobEnd => {
-                            if let Some((gate, kind)) = jobs.pop_front() {
-                                gate.open();
-                                panics += u64::from(!matches!(kind, Spawn));
-                            }
-                            let skipped = jobs.iter().filter(|_| is_cancelled);
-                            panics += skipped.filter(|it| matches!(it.1, SpawnAPanickingDrop)).count() as u64;
-                            jobs.retain(|_| !is_cancelled);
-                            started += jobs.len().min(1);
-                            "Counts one job out, with its panic if any, and wakes those who wait if it was the last."
-                        }
-                        Wait => {
-                            waiters.push(spawn_with(&scope, |scope| scope.wait()));
-                            "Waits until no job is in flight."
-                        }
-                        Cancel => {
-                            scope.cancel();
- is_cancelled = true;
-                            "Refuses new jobs, and has the queued ones dropped unrun when their turn comes."
-                        }
-                        Reset => {
-                            promise_eq!(scope.reset().map_or_else(|left| left.count(), |()| 0), jobs.len(), "If jobs are in flight, since cancelled ones would come back to life. Nothing is changed.");
-                            if jobs.is_empty() {
-                                (panics, is_cancelled) = (0, false);
-                            }
-                            "Makes the scope as new: not cancelled, and with no panics counted."
-                        }
-                    };
-                    let_others_settle();
-                    let given = (scope.in_flight(), scope.panics(), scope.is_cancelled(), ran.entries().len());
-                    promise_eq!(given, (jobs.len(), panics, is_cancelled, started), sentence);
-                    promise!(waiters.iter().all(|it| it.is_finished() == jobs.is_empty()), sentence);
-                    waiters.retain(|waiter| !waiter.is_finished());
-                }
-            });
+            let spawns = [Spawn, SpawnAPanic, SpawnAPanickingDrop, SpawnWhileUnwinding];
+            let others = [LetTheRunningJobEnd, Wait, WaitAMinute, LetAMinutePass, Cancel, Reset];
+            let all = [&spawns[..], &others, &[LetTheRunningJobEnd]].concat();
+            let key = case.pick(&[0, 1, u64::MAX]);
+            let calls = case.list(10, |case| case.pick(&all));
+            case.note(format_args!("for the key {key}: {calls:?}"));
+            step_by_step().check(move || compare_with_a_list(key, &calls));
         });
     }
 
@@ -339,19 +392,15 @@ mod cancelling {
             test =
                 test.scenario(&[], &[&[one], &[first, second]], &["in_flight()", "is_cancelled()"]);
         }
-        let sentences = [
-            (" spawn(", "Counts one more job in flight, unless the scope is cancelled."),
-            (
-                "",
-                "If jobs are in flight, since cancelled ones would come back to life. Nothing is changed.",
-            ),
-        ];
-        check_model(
-            test.explorer(Explorer::new().timeouts(false).preemptions(1).max_schedules(30))
-                .size(2, 2)
-                .draw(0, cases(20)),
-            &sentences,
-        );
+        let explorer = Explorer::new().timeouts(false).preemptions(1).max_schedules(30);
+        let sentences = [(" spawn(", ENTER), (" is_cancelled(", CANCEL), ("", NO_RESET)];
+        check_model(test.explorer(explorer).size(2, 2).draw(0, cases(20)), &sentences);
+        // With no worker's steps to spend it on, the budget reaches a lock that is busy.
+        let pairs = ModelTest::new(AsyncScope::new, false)
+            .op("cancel", AsyncScope::cancel, |is_cancelled| *is_cancelled = true)
+            .op("reset", |scope| scope.reset().unwrap(), |is_cancelled| *is_cancelled = false)
+            .op("is_cancelled", AsyncScope::is_cancelled, |is_cancelled| *is_cancelled);
+        check_model(pairs.explorer(every_schedule()).size(2, 1).draw(0, cases(30)), &sentences);
     }
 
     /// It is in flight until it has run or been skipped, and all that it captured has been dropped.
@@ -399,27 +448,6 @@ mod cancelling {
             if let Err(refusal) = resetter.join().unwrap() {
                 assert_eq!(refusal.count(), 1, "the jobs that kept the scope from a reset");
             }
-        });
-    }
-
-    #[test]
-    fn reset_is_refused_while_jobs_are_in_flight_and_then_makes_the_scope_new() {
-        walk_through(|| {
-            let ((pool, scope), log) = (start(1), Log::new());
-            scope.spawn(&pool, 0, panic_on_purpose).unwrap();
-            let gate = hold(&scope, &pool);
-            scope.cancel();
-            let error = scope.reset().unwrap_err();
-            assert_eq!(error.to_string(), "the scope still has 1 job in flight");
-            assert_eq!((scope.is_cancelled(), scope.panics()), (true, 1));
-
-            gate.open();
-            scope.wait();
-            assert_eq!(scope.reset(), Ok(()));
-            assert_eq!((scope.is_cancelled(), scope.panics()), (false, 0));
-            scope.spawn(&pool, 0, log.job("ran")).unwrap();
-            scope.wait();
-            assert_eq!(log.entries(), ["ran"]);
         });
     }
 }
