@@ -9,7 +9,7 @@ const CHILDREN: usize = 4;
 
 #[cfg(test)]
 thread_local! {
-    /// How many items this thread's heaps have gone through in `retain`, or moved to shrink.
+    /// How many items this thread's heaps have popped, gone through in `retain`, or moved to shrink.
     pub(super) static VISITED: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
 }
 
@@ -44,6 +44,8 @@ impl<T: Ord> MinHeap<T> {
     /// Removes the least item.
     pub(super) fn pop(&mut self) -> Option<T> {
         self.peek()?;
+        #[cfg(test)]
+        VISITED.set(VISITED.get() + 1);
         let least = self.items.swap_remove(0);
         self.sink(0);
         Some(least)

@@ -35,7 +35,9 @@ fn a_period_of_zero_is_never() {
 #[test]
 fn generated_ticks_are_those_that_counting_period_by_period_gives() {
     generate(500, |case| {
-        let unit = case.pick(&[SECOND, Duration::from_nanos(1), Duration::new(40_000_000, 333)]);
+        // Five of the last are more nanoseconds than a `u64` holds.
+        let (seconds, nanos) = case.pick(&[(1, 0), (0, 1), (40_000_000, 333), (1 << 32, 1)]);
+        let unit = Duration::new(seconds, nanos);
         let [previous, period, now] =
             [case.below(9), 1 + case.below(9), case.below(60)].map(|it| unit * it as u32);
         case.note(format_args!("next_tick(start + {previous:?}, {period:?}, start + {now:?})"));

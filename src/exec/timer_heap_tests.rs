@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::min_heap::VISITED;
 use super::timer_heap::TimerHeap;
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{cases, generate, promise, promise_eq};
 use crate::explore::Dice;
 use crate::queue::scenario::SECOND;
 
@@ -38,19 +38,21 @@ mod cancelling {
             let (mut heap, start) = (TimerHeap::new(), Instant::now());
             let mut model = BTreeMap::<(Instant, usize), usize>::new();
             let (mut issued, span) = (Vec::new(), 1 + case.below(40));
+            let unit = case.pick(&[SECOND, Duration::from_nanos(1), SECOND * (1 << 30)]);
+            case.note(format_args!("times are in units of {unit:?}"));
             while case.more(60) {
-                let (call, seconds, value) = (case.below(4), case.below(span), issued.len());
-                let at = start + SECOND * seconds as u32;
+                let (call, time, value) = (case.below(4), case.below(span), issued.len());
+                let at = start + unit * time as u32;
                 if call == 2 && value > 0 {
-                    let (key, place) = issued[value - 1 - seconds % value];
-                    case.note(format_args!("cancel(the key of {})", value - 1 - seconds % value));
+                    let (key, place) = issued[value - 1 - time % value];
+                    case.note(format_args!("cancel(the key of {})", value - 1 - time % value));
                     promise_eq!(
                         heap.cancel(key),
                         model.remove(&place),
                         "Removes a timer and returns its value, or `None` if it was already popped or cancelled."
                     );
                 } else if call == 3 {
-                    case.note(format_args!("pop_due(second {seconds})"));
+                    case.note(format_args!("pop_due({time})"));
                     let due = model.first_entry().filter(|first| first.key().0 <= at);
                     promise_eq!(
                         heap.pop_due(at),
@@ -58,7 +60,7 @@ mod cancelling {
                         "Removes the earliest timer if its deadline is `now` or before, and returns that deadline with its value."
                     );
                 } else {
-                    case.note(format_args!("insert(second {seconds}, {value})"));
+                    case.note(format_args!("insert({time}, {value})"));
                     issued.push((heap.insert(at, value), (at, value)));
                     model.insert((at, value), value);
                     promise!(
@@ -75,18 +77,6 @@ mod cancelling {
                 promise_eq!(heap.len(), model.len(), "The number of live timers.");
             }
         });
-    }
-
-    #[test]
-    fn an_old_key_never_cancels_a_later_timer() {
-        let (mut heap, now) = (TimerHeap::new(), Instant::now());
-        let popped = heap.insert(now, "popped");
-        heap.pop_due(now);
-        let cancelled = heap.insert(now, "cancelled");
-        heap.cancel(cancelled);
-        heap.insert(now, "live");
-        assert_eq!([heap.cancel(popped), heap.cancel(cancelled)], [None, None]);
-        assert_eq!(heap.pop_due(now), Some((now, "live")));
     }
 }
 
@@ -107,12 +97,15 @@ mod memory {
 
     #[test]
     fn a_cancel_does_not_search_the_whole_heap() {
-        const TIMERS: usize = 2000;
+        // So many that a sweep after each few hundred cancels is too dear as well.
+        let timers = cases(40_000);
         let (mut heap, now, before) = (TimerHeap::new(), Instant::now(), VISITED.get());
-        let keys: Vec<_> = (0..TIMERS).map(|_| heap.insert(now, ())).collect();
-        keys.into_iter().rev().for_each(|key| assert!(heap.cancel(key).is_some()));
-        let visited = VISITED.get() - before;
-        assert!(visited <= 20 * TIMERS, "{TIMERS} cancels searched or moved {visited} entries");
+        let keys: Vec<_> = (0..timers).map(|_| heap.insert(now, ())).collect();
+        for (key, cancels) in keys.into_iter().rev().zip(1..) {
+            assert!(heap.cancel(key).is_some());
+            let visited = VISITED.get() - before;
+            assert!(visited <= 20 * timers, "{cancels} cancels went through {visited} entries");
+        }
     }
 
     #[test]

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use super::{ScheduleError, TimerHandle, TimerQueue};
 use crate::contract::{Case, cases, check_model, generate, promise_eq};
-use crate::explore::Explorer;
 use crate::model::ModelTest;
 use crate::queue::scenario::*;
 use crate::sync::{Arc, Instant, thread};
@@ -29,7 +28,7 @@ fn go_on_if(condition: bool) -> ControlFlow<()> {
     if condition { Continue(()) } else { Break(()) }
 }
 
-/// A generated call. Times are in milliseconds.
+/// A generated call. Times are in the unit that its case has drawn.
 #[derive(Clone, Copy, Debug)]
 enum Call {
     /// A timer that fires `ticks` times, and whose callback takes `takes`. With no ticks it is `once`.
@@ -37,6 +36,8 @@ enum Call {
         delay: u64,
         ticks: u64,
         takes: u64,
+        /// In each tick but the last, and if the timers' thread drops it.
+        panics: bool,
     },
     Cancel {
         timer: usize,
@@ -59,7 +60,7 @@ impl Model {
             self.timers.iter().zip(0..).filter_map(|(it, n)| Some((it.0?, n))).min()
             && let start = due.max(self.busy_until)
             && start <= now
-            && let (next, Call::Set { delay, ticks, takes }, end) = &mut self.timers[timer]
+            && let (next, Call::Set { delay, ticks, takes, .. }, end) = &mut self.timers[timer]
         {
             self.fired.push((timer, start));
             self.busy_until = start + *takes;
@@ -70,62 +71,92 @@ impl Model {
     }
 }
 
+const RUN: &str =
+    "The thread's life: fires what is due and sleeps when nothing is, until the stop.";
+const TICK: &str = "Runs the tick that was due at `deadline`, and arms the timer again at \
+    `next_tick`. If it returned `Break`, or left the table while it ran, the timer ends and `tick` \
+    is dropped. Both the call and the drop go through `guarded`.";
+const TOO_LATE: &str = "`false` means that a one-shot timer has fired or is firing, or that the \
+    timer had ended, been cancelled, or been dropped by a stop.";
+const LEN: &str = "The number of live timers: those that a cancel would be in time for.";
+
 fn compare_with_the_model(case: &mut Case, may_repeat_and_cancel: bool) {
+    let unit = case.pick(&[1000 * MOMENT, Duration::from_nanos(1001), 100 * SECOND]);
+    case.note(format_args!("times are in units of {unit:?}"));
     let mut set = 0;
     let calls = case.list(10, |case| {
         let [delay, takes] =
             [1 + case.below(5), case.pick(&[0, 0, 1, 7])].map(|it| 1000 * it as u64);
+        let ticks = if may_repeat_and_cancel { case.pick(&[0, 1, 2, 3, 6]) } else { 0 };
         let call = match case.below(3) {
             1 => Call::Sleep(delay),
             2 if may_repeat_and_cancel && set > 0 => Call::Cancel { timer: case.below(set) },
-            _ => Call::Set {
-                delay,
-                ticks: case.below(if may_repeat_and_cancel { 4 } else { 1 }) as u64,
-                takes,
-            },
+            _ => Call::Set { delay, ticks, takes, panics: case.one_in(3) },
         };
         set += usize::from(matches!(call, Call::Set { .. }));
         case.note(format_args!("{call:?}"));
         call
     });
-    Explorer::new().early_timeouts(false).preemptions(0).max_schedules(3).check(move || {
-        let (timers, log, zero) = (start(), Log::new(), Instant::now());
-        let (mut model, mut handles) = (Model::default(), Vec::new());
-        let (now, millis) = (move || zero.elapsed().as_millis() as u64, Duration::from_millis);
-        for &call in calls.iter().chain(&[Call::Sleep(500_000)]) {
-            match call {
-                Call::Set { delay, mut ticks, takes } => {
-                    let (log, timer, is_once) = (log.clone(), handles.len(), ticks == 0);
-                    let mut tick = move || {
-                        log.add((timer, now()));
-                        thread::sleep(millis(takes));
-                        ticks = ticks.saturating_sub(1);
-                        go_on_if(ticks > 0)
-                    };
-                    handles.push(match is_once {
-                        true => timers.once(millis(delay), move || _ = tick()).unwrap(),
-                        false => timers.repeat(millis(delay), tick).unwrap(),
-                    });
-                    model.timers.push((Some(now() + delay), call, u64::MAX));
-                }
-                Call::Cancel { timer } => {
-                    let was_live = std::mem::replace(&mut model.timers[timer], (None, call, 0)).2 > now();
-                    promise_eq!(handles[timer].cancel(), was_live, "`false` means that a one-shot timer has fired or is firing, or that the timer had ended, been cancelled, or been dropped by a stop.");
-                }
-                Call::Sleep(time) => thread::sleep(millis(time)),
+    let sentence = if may_repeat_and_cancel { TICK } else { RUN };
+    step_by_step().check(move || make_calls(&calls, unit, sentence));
+}
+
+fn make_calls(calls: &[Call], unit: Duration, sentence: &str) {
+    let (timers, zero) = (start(), Instant::now());
+    let (fired, dropped, thrown) = (Log::new(), Log::new(), Log::new());
+    let (mut model, mut handles) = (Model::default(), Vec::new());
+    let now = move || (zero.elapsed().as_nanos() / unit.as_nanos()) as u64;
+    let span = move |time: u64| unit * time as u32;
+    for &call in calls.iter().chain(&[Call::Sleep(500_000)]) {
+        match call {
+            Call::Set { delay, mut ticks, takes, panics } => {
+                let (timer, is_once) = (handles.len(), ticks == 0);
+                let (fired, dropped, thrown) = (fired.clone(), dropped.clone(), thrown.clone());
+                let may_panic = move || {
+                    if panics && thread::current().name() == Some("timers") {
+                        thrown.add(timer);
+                        panic_on_purpose();
+                    }
+                };
+                let (queue, last_words) = (Arc::clone(&timers), may_panic.clone());
+                // It takes the lock, so to drop it under the lock is a deadlock.
+                let captured = OnDrop::new(move || {
+                    dropped.add(queue.len());
+                    last_words();
+                });
+                let mut tick = move || {
+                    let _owned = &captured;
+                    fired.add((timer, now()));
+                    thread::sleep(span(takes));
+                    ticks = ticks.saturating_sub(1);
+                    (ticks > 0).then(&may_panic);
+                    go_on_if(ticks > 0)
+                };
+                handles.push(match is_once {
+                    true => timers.once(span(delay), move || _ = tick()).unwrap(),
+                    false => timers.repeat(span(delay), tick).unwrap(),
+                });
+                model.timers.push((Some(now() + delay), call, u64::MAX));
             }
-            // No two calls are made in the same millisecond of a second, so none meets a deadline.
-            thread::sleep(millis(1));
-            model.run_until(now());
-            let sentence = match may_repeat_and_cancel {
-                true => "Runs the tick that was due at `deadline`, and arms the timer again at `next_tick`. If it returned `Break`, or left the table while it ran, the timer ends and `tick` is dropped.",
-                false => "The thread's life: fires what is due and sleeps when nothing is, until the stop.",
-            };
-            promise_eq!(log.entries(), model.fired, sentence);
-            let live = model.timers.iter().filter(|timer| timer.2 > now()).count();
-            promise_eq!(timers.len(), live, "The number of live timers: those that a cancel would be in time for.");
+            Call::Cancel { timer } => {
+                let (.., end) = std::mem::replace(&mut model.timers[timer], (None, call, 0));
+                promise_eq!(handles[timer].cancel(), end > now(), TOO_LATE);
+            }
+            Call::Sleep(time) => thread::sleep(span(time)),
         }
-    });
+        // No two calls are made in the same unit of a thousand, so none meets a deadline.
+        thread::sleep(unit);
+        model.run_until(now());
+        promise_eq!(fired.entries(), model.fired, sentence);
+        let is_live = |timer: &usize| model.timers[*timer].2 > now();
+        let live = (0..handles.len()).filter(is_live).count();
+        promise_eq!(timers.len(), live, LEN);
+        let running = model.fired.last().map(|it| it.0).filter(|_| model.busy_until > now());
+        let kept = live + usize::from(running.is_some_and(|timer| !is_live(&timer)));
+        promise_eq!(dropped.entries().len(), handles.len() - kept, sentence);
+        promise_eq!(timers.panics(), thrown.entries().len() as u64, sentence);
+    }
+    timers.stop();
 }
 
 mod firing {
@@ -133,7 +164,7 @@ mod firing {
 
     #[test]
     fn generated_timers_fire_when_the_model_says() {
-        generate(40, |case| compare_with_the_model(case, false));
+        generate(60, |case| compare_with_the_model(case, false));
     }
 
     #[test]
@@ -233,57 +264,12 @@ mod repeating {
     use super::*;
 
     #[test]
-    fn a_period_under_a_millisecond_is_slept_through_and_kept() {
-        // A wait rounded down to nothing would run out of steps as an endless loop.
-        walk_through(|| {
-            let (timers, log) = (start(), Log::new());
-            timers.repeat(Duration::from_micros(900), stamp(&log, |_| Continue(()))).unwrap();
-            thread::sleep(Duration::from_micros(9500));
-            assert_eq!(log.entries().len(), 10);
-        });
-    }
-
-    #[test]
     fn a_period_of_zero_is_refused_by_name() {
         walk_through(|| {
             let refused = start().repeat(Duration::ZERO, || Break(())).unwrap_err();
             assert!(matches!(refused, ScheduleError::ZeroPeriod(_)));
             assert!(refused.to_string().contains("period"));
             assert_eq!(refused.into_inner()(), Break(()));
-        });
-    }
-
-    #[test]
-    fn a_panic_costs_one_tick() {
-        walk_through(|| {
-            let (timers, log) = (start(), Log::new());
-            let first_fails = |ticks| {
-                if ticks == 1 {
-                    panic_on_purpose();
-                }
-                Break(())
-            };
-            timers.repeat(SECOND, stamp(&log, first_fails)).unwrap();
-            thread::sleep(9 * SECOND);
-            assert_eq!((log.entries(), timers.panics()), (vec![1, 2], 1));
-        });
-    }
-
-    /// Both the call and the drop go through `guarded`.
-    #[test]
-    fn a_finished_tick_that_panics_as_it_is_dropped_stops_no_other_timer() {
-        walk_through(|| {
-            let (timers, log) = (start(), Log::new());
-            let panics_when_dropped = OnDrop::new(panic_on_purpose);
-            let tick = move || {
-                let _owned = &panics_when_dropped;
-                Break(())
-            };
-            timers.repeat(SECOND, tick).unwrap();
-            timers.once(2 * SECOND, log.job("fired")).unwrap();
-            thread::sleep(3 * SECOND);
-            assert_eq!(log.entries(), ["fired"], "a destructor's panic ended the timers' thread");
-            assert_eq!(timers.panics(), 1, "a destructor's panic counts as the callback's");
         });
     }
 }
@@ -293,7 +279,7 @@ mod cancelling {
 
     #[test]
     fn generated_ticks_and_cancels_agree_with_the_model() {
-        generate(150, |case| compare_with_the_model(case, true));
+        generate(250, |case| compare_with_the_model(case, true));
     }
 
     #[test]
@@ -354,30 +340,13 @@ mod cancelling {
     }
 
     #[test]
-    fn callbacks_are_dropped_outside_the_lock_when_cancelled_finished_or_stopped() {
+    fn callbacks_are_dropped_outside_the_lock_by_a_stop() {
         walk_through(|| {
             let (timers, log) = (start(), Log::new());
-            let set = |period| {
-                let (inner, log) = (Arc::clone(&timers), log.clone());
-                let locks_when_dropped = OnDrop::new(move || log.add(inner.panics()));
-                let tick = move || {
-                    let _owned = &locks_when_dropped;
-                    Break(())
-                };
-                timers.repeat(period, tick).unwrap()
-            };
-            set(SECOND).cancel();
-            assert_eq!(log.entries().len(), 1, "a cancelled callback was kept");
-            set(SECOND);
-            set(99 * SECOND);
-            thread::sleep(2 * SECOND);
-            assert_eq!(
-                log.entries().len(),
-                2,
-                "a finished tick was kept, or dropped under the lock"
-            );
+            let (inner, seen) = (Arc::clone(&timers), log.clone());
+            timers.once(SECOND, OnDrop::new(move || seen.add(inner.len())).job()).unwrap();
             timers.stop();
-            assert_eq!(log.entries().len(), 3, "a callback was kept after the stop");
+            assert_eq!(log.entries(), [0], "a callback was kept after the stop");
         });
     }
 
@@ -409,19 +378,21 @@ mod stopping {
         let cancel = |model: &mut Option<Vec<bool>>, timer: usize| {
             model.as_mut().is_some_and(|live| std::mem::take(&mut live[timer]))
         };
-        let test = ModelTest::new(new, Some(vec![true; 2]))
-            .op_with("cancel", [0, 1], |it, timer: usize| it.0[timer].cancel(), cancel)
-            .op(
-                "once",
-                move |it| far(&it.1).is_some(),
-                |model| model.as_mut().map(|live| live.push(true)).is_some(),
-            )
-            .op(
-                "len",
-                |it| it.1.len(),
-                |model| model.iter().flatten().filter(|&&live| live).count(),
-            )
-            .op("stop", |it| it.1.stop(), |model| *model = None);
+        let test = || {
+            ModelTest::new(new, Some(vec![true; 2]))
+                .op_with("cancel", [0, 1], |it, timer: usize| it.0[timer].cancel(), cancel)
+                .op(
+                    "once",
+                    move |it| far(&it.1).is_some(),
+                    |model| model.as_mut().map(|live| live.push(true)).is_some(),
+                )
+                .op(
+                    "len",
+                    |it| it.1.len(),
+                    |model| model.iter().flatten().filter(|&&live| live).count(),
+                )
+                .op("stop", |it| it.1.stop(), |model| *model = None)
+        };
         let sentences = [
             (
                 " once(",
@@ -429,7 +400,8 @@ mod stopping {
             ),
             ("", "Cancels the timer, and says whether that was in time."),
         ];
-        check_model(test.size(2, 2).draw(0, cases(40)), &sentences);
+        check_model(test().size(2, 2).draw(0, cases(25)), &sentences);
+        check_model(test().explorer(every_schedule()).size(2, 1).draw(0, cases(20)), &sentences);
     }
 
     #[test]
