@@ -12,7 +12,7 @@
 // Grade it:  cargo run -- check 7   (or `watch 7`)
 // Stuck?     cargo run -- hint 7
 //
-// As handed out: 6bb261941a78eb98
+// As handed out: c366aa225ad1efdc
 
 //! A row of padded slots, of which each thread writes to one (chapter 7).
 //!
@@ -69,7 +69,7 @@ impl<T> Clone for PerThread<T> {
     }
 }
 
-/// 0 for the first thread that asks, 1 for the second, and so on. A thread keeps its number.
+/// Each thread that asks gets one more than the one before it. A thread keeps its number.
 #[inline]
 fn thread_number() -> usize {
     todo!("step 2: thread_number")

@@ -1,10 +1,14 @@
 use super::CachePadded;
 
+/// Aligns and pads a value to the distance at which false sharing stops.
 #[test]
-fn neighbours_never_share_a_line() {
-    let line = if cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) { 128 } else { 64 };
-    let pair = [CachePadded::new(1_u8), CachePadded::new(2)];
-    let [first, second] = [&*pair[0], &*pair[1]].map(|value| std::ptr::from_ref(value).addr());
-    assert!(second - first >= line, "neighbours are {} bytes apart, not {line}", second - first);
-    assert!(align_of::<CachePadded<u8>>() >= line, "a value must start at a multiple of {line}");
+fn neighbours_never_share_a_line_and_waste_none() {
+    let line = match std::env::consts::ARCH {
+        "x86_64" | "aarch64" | "powerpc64" => 128,
+        "s390x" => 256,
+        _ => 64,
+    };
+    assert_eq!(align_of::<CachePadded<u8>>(), line, "a value starts at a multiple of this");
+    assert_eq!(size_of::<CachePadded<u8>>(), line, "the distance between two bytes");
+    assert_eq!(size_of::<CachePadded<[u8; 500]>>(), 512, "a long value fills whole lines");
 }

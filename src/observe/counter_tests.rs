@@ -1,3 +1,4 @@
+use super::per_thread_tests::check_the_slots;
 use super::{Counter, Gauge};
 use crate::contract::{cases, check_model, generate, promise_eq};
 use crate::explore::Explorer;
@@ -5,13 +6,10 @@ use crate::model::ModelTest;
 use crate::sync::thread;
 
 #[test]
-fn a_counter_starts_at_zero_and_clones_share_it() {
-    let counter = Counter::new();
-    assert_eq!(counter.get(), 0);
-    counter.add(41);
-    counter.clone().increment();
-    assert_eq!(counter.get(), 42);
-    assert_eq!(counter.get(), 42, "reading must leave the count alone");
+fn an_add_keeps_to_its_threads_slot_and_a_read_changes_none() {
+    check_the_slots(Counter::new, Counter::increment, |counter| assert_eq!(counter.get(), 3));
+    check_the_slots(Gauge::new, |gauge| gauge.add(2), |gauge| assert_eq!(gauge.get(), 6));
+    check_the_slots(Gauge::new, |gauge| gauge.add(-2), |gauge| assert_eq!(gauge.get(), -6));
 }
 
 #[test]

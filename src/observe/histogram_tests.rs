@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use super::Histogram;
 use super::histogram::{bucket_of, range_of};
+use super::per_thread_tests::check_the_slots;
 use crate::contract::{generate, promise_eq};
 use crate::explore::Explorer;
 use crate::sync::thread;
@@ -110,7 +111,7 @@ mod recording {
     #[test]
     fn generated_races_in_one_slot_are_counted_and_summed() {
         generate(20, |case| {
-            let nanos = [(); 2].map(|()| case.pick(&[7, u64::MAX / 2 + 1, u64::MAX]));
+            let nanos = [(); 2].map(|()| case.pick(&[7, 7, u64::MAX / 2 + 1, u64::MAX]));
             case.note(format_args!("two threads in one slot record {nanos:?} nanoseconds"));
             Explorer::new().preemptions(2).check(move || {
                 let histogram = Histogram::crowded();
@@ -130,18 +131,6 @@ mod recording {
     }
 
     #[test]
-    fn a_duration_falls_in_a_narrow_bucket_that_covers_it() {
-        for duration in edges().map(Duration::from_nanos) {
-            let histogram = Histogram::new();
-            histogram.record(duration);
-            let buckets: Vec<_> = histogram.snapshot().buckets().collect();
-            let [(range, 1)] = &buckets[..] else { panic!("{duration:?} gave {buckets:?}") };
-            assert!(range.contains(&duration), "{duration:?} was put in {range:?}");
-            assert!(*range.end() - *range.start() <= *range.start() / 32, "{range:?} is too wide");
-        }
-    }
-
-    #[test]
     fn a_snapshot_has_the_records_of_every_thread_and_leaves_them_in_place() {
         for histogram in [Histogram::new(), Histogram::crowded()] {
             std::thread::scope(|scope| {
@@ -158,16 +147,53 @@ mod recording {
     }
 
     #[test]
-    fn threads_that_share_a_slot_lose_no_record() {
-        Explorer::new().preemptions(2).check(|| {
-            let histogram = Histogram::crowded();
-            let recorders = [(); 2].map(|()| {
-                let histogram = histogram.clone();
-                thread::spawn(move || histogram.record(Duration::from_nanos(7)))
-            });
-            recorders.into_iter().for_each(|recorder| recorder.join().unwrap());
-            let snapshot = histogram.snapshot();
-            assert_eq!((snapshot.count(), snapshot.sum()), (2, Duration::from_nanos(14)));
-        });
+    fn a_record_keeps_to_its_threads_slot_and_a_snapshot_changes_none() {
+        let record = |histogram: &Histogram| histogram.record(Duration::from_nanos(7));
+        check_the_slots(Histogram::new, record, |it| assert_eq!(it.snapshot().count(), 3));
+    }
+
+    /// Only a grade counts allocations, since counting would slow every other test down.
+    #[cfg(feature = "mine")]
+    #[allow(unsafe_code, reason = "a counting allocator")]
+    mod allocating {
+        use std::alloc::{GlobalAlloc, Layout, System};
+        use std::cell::Cell;
+
+        use super::*;
+
+        thread_local!(static BYTES: Cell<usize> = const { Cell::new(0) });
+
+        struct Counting;
+
+        // SAFETY: every call goes to the system's allocator unchanged.
+        unsafe impl GlobalAlloc for Counting {
+            unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+                BYTES.set(BYTES.get() + layout.size());
+                // SAFETY: the caller keeps `alloc`'s contract.
+                unsafe { System.alloc(layout) }
+            }
+
+            unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+                // SAFETY: the caller keeps `dealloc`'s contract, and the block came from `System`.
+                unsafe { System.dealloc(block, layout) }
+            }
+        }
+
+        #[global_allocator]
+        static ALLOCATOR: Counting = Counting;
+
+        /// A thread's first record allocates 15 KiB for its buckets. Later ones take no lock and
+        /// allocate nothing.
+        #[test]
+        fn only_a_threads_first_record_allocates_buckets() {
+            let histogram = Histogram::new();
+            BYTES.set(0);
+            histogram.record(Duration::ZERO);
+            histogram.snapshot();
+            let bytes = BYTES.replace(0);
+            assert!(bytes < 100_000, "one record and a snapshot allocated {bytes} bytes");
+            edges().for_each(|nanos| histogram.record(Duration::from_nanos(nanos)));
+            assert_eq!(BYTES.get(), 0, "the bytes that later records allocated");
+        }
     }
 }

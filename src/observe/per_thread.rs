@@ -55,7 +55,7 @@ impl<T> Clone for PerThread<T> {
 }
 
 // ANCHOR: number
-/// 0 for the first thread that asks, 1 for the second, and so on. A thread keeps its number.
+/// Each thread that asks gets one more than the one before it. A thread keeps its number.
 #[inline]
 fn thread_number() -> usize {
     static NEXT: AtomicUsize = AtomicUsize::new(0);
