@@ -1,12 +1,14 @@
 use std::time::Duration;
 
 use super::log_queue::LogQueue;
-use crate::contract::{cases, check_model};
+use crate::contract::{cases, check_model, generate, promise, promise_eq};
 use crate::explore::Explorer;
+use crate::explore::cost::cost_of;
 use crate::model::ModelTest;
 use crate::queue::PushError;
 use crate::queue::fifo::Fifo;
-use crate::sync::{Arc, Instant, Mutex, thread};
+use crate::queue::scenario::{AGES, MOMENT, SECOND, step_by_step};
+use crate::sync::{Arc, Mutex, thread};
 
 /// With no timeouts, a lost wake-up is a deadlock and not a delay.
 fn explorer() -> Explorer {
@@ -50,56 +52,111 @@ mod sleeping {
         }
     }
 
-    /// Wakes the consumer if the ring now holds what it is waiting for.
+    const SLEEP: &str = "Sleeps until there are `items` in the ring, it closes, or `timeout` \
+        passes, and not at all if one of those is so already.";
+    const WAKE: &str = "Wakes the consumer if the ring now holds what it is waiting for. \
+        Otherwise it takes no lock. Afterwards, pushes take no lock again.";
+
+    fn take_steps(capacity: usize, delay: Duration, steps: &[&str]) {
+        let (queue, half) = (Arc::new(LogQueue::new(capacity)), capacity.div_ceil(2));
+        let (mut consumer, mut items, mut is_closed) = (None, 0, false);
+        // How much longer the consumer is to sleep.
+        let mut left = Duration::ZERO;
+        for &step in steps {
+            let mut pause = MOMENT;
+            match step {
+                "linger" if left.is_zero() => {
+                    consumer = Some(spawn(&queue, move |queue| queue.linger(delay)));
+                    left = delay;
+                }
+                "push" => {
+                    let cost = cost_of(|| items += usize::from(queue.try_push(0).is_ok()));
+                    promise!(cost.locks == 0 || (!left.is_zero() && items >= half), WAKE);
+                }
+                "close" => {
+                    queue.close();
+                    is_closed = true;
+                }
+                // Half a moment, so that no later step meets the deadline.
+                "nearly time out" => pause = left.saturating_sub(MOMENT / 2).clamp(MOMENT, AGES),
+                _ => pause = left.min(AGES) + MOMENT,
+            }
+            thread::sleep(pause);
+            left = left.saturating_sub(pause);
+            if items >= half || is_closed {
+                left = Duration::ZERO;
+            }
+            let is_awake = consumer.as_ref().is_none_or(|consumer| consumer.is_finished());
+            promise_eq!(is_awake, left.is_zero(), SLEEP);
+        }
+        queue.close();
+    }
+
     #[test]
-    fn lingering_lasts_for_its_delay_while_the_queue_is_less_than_half_full() {
-        Explorer::new().early_timeouts(false).spurious_wakeups(false).check(|| {
-            let (queue, start) = (Arc::new(LogQueue::new(4)), Instant::now());
-            spawn(&queue, |queue| queue.try_push(1).unwrap());
-            queue.linger(Duration::from_secs(5));
-            assert!(start.elapsed() >= Duration::from_secs(5), "the consumer was woken too soon");
+    fn generated_sleeps_end_when_they_should_and_no_other_push_takes_the_lock() {
+        generate(300, |case| {
+            let capacity = case.pick(&[4, 1, 2, 5, 9]);
+            let odd = Duration::from_nanos(1_500_300);
+            let delay = case.pick(&[odd, Duration::ZERO, odd + 9000 * SECOND, Duration::MAX]);
+            let kinds = ["push", "linger", "push", "linger", "time out", "nearly time out"];
+            let steps =
+                case.list(8, |case| if case.one_in(15) { "close" } else { case.pick(&kinds) });
+            case.note(format_args!("capacity {capacity}, a delay of {delay:?}, and {steps:?}"));
+            step_by_step().check(move || take_steps(capacity, delay, &steps));
         });
     }
 
     /// One sleep costs one notify.
     #[test]
-    fn only_the_first_push_of_a_burst_pays_for_the_wake_up() {
-        // With no preemption, the consumer does not run until all four are pushed.
-        explorer().preemptions(0).check(|| {
-            let queue = Arc::new(LogQueue::new(4));
+    fn only_one_push_of_a_burst_pays_for_the_wake_up() {
+        explorer().spurious_wakeups(false).check(|| {
+            let queue = Arc::new(LogQueue::new(2));
             spawn(&queue, |queue| queue.linger(Duration::MAX));
-            thread::sleep(Duration::from_secs(1));
-            (1..=4).for_each(|item| queue.try_push(item).unwrap());
-            assert_eq!(crate::explore::notifies(), 1, "the notifies that four pushes made");
+            thread::sleep(SECOND);
+            let other = spawn(&queue, |queue| queue.try_push(1).unwrap());
+            queue.try_push(2).unwrap();
+            other.join().unwrap();
+            assert_eq!(crate::explore::notifies(), 1, "the notifies that two pushes made");
         });
-    }
-
-    /// Otherwise it takes no lock. Afterwards, pushes take no lock again.
-    #[test]
-    fn a_push_takes_no_lock_while_the_consumer_is_awake() {
-        /// A failure lists the steps that led to it, so a scenario that ends in one shows its steps.
-        fn locks_in(scenario: fn()) -> usize {
-            let failure = Explorer::new().run(move || {
-                scenario();
-                panic!("the end");
-            });
-            let table = failure.unwrap_err().to_string();
-            assert!(table.contains("the end"), "{table}");
-            table.split_whitespace().filter(|&word| word == "lock").count()
-        }
-        fn awake() -> LogQueue<u32> {
-            let queue = LogQueue::new(2);
-            queue.linger(Duration::ZERO);
-            queue
-        }
-        let without = locks_in(|| drop(awake()));
-        assert!(without > 0, "a sleeper must hold the lock for its last look");
-        assert_eq!(locks_in(|| awake().try_push(1).unwrap()), without, "the push took a lock");
     }
 }
 
 mod batches {
     use super::*;
+
+    const BATCH: &str = "Replaces what is in `batch` with the oldest items, at least one and at \
+        most `limit`, and wakes the pushers that wait for room.";
+
+    #[test]
+    fn generated_batches_let_in_as_many_pushers_as_they_make_room_for() {
+        generate(100, |case| {
+            let (capacity, blocked) = (case.pick(&[1, 2, 3, 7, 70]), case.below(5));
+            let limits = case.list(3, |case| case.pick(&[1, 2, 5, 64, usize::MAX]));
+            case.note(format_args!("{capacity} items, {blocked} blocked, limits of {limits:?}"));
+            step_by_step().check(move || {
+                let (queue, mut batch) = (Arc::new(LogQueue::new(capacity)), vec![9]);
+                (0..capacity).for_each(|item| queue.try_push(item as u32).unwrap());
+                let push = move |queue: &LogQueue<u32>| queue.push(capacity as u32);
+                let pushers = Vec::from_iter((0..blocked).map(|_| spawn(&queue, push)));
+                thread::sleep(MOMENT);
+                let mut popped = 0;
+                for &limit in &limits {
+                    if popped == capacity + blocked {
+                        break;
+                    }
+                    promise!(queue.pop_batch(&mut batch, limit), BATCH);
+                    promise!((1..=limit).contains(&batch.len()), BATCH);
+                    let oldest = (popped..).map(|item| item.min(capacity) as u32);
+                    promise_eq!(batch, Vec::from_iter(oldest.take(batch.len())), BATCH);
+                    popped += batch.len();
+                    thread::sleep(MOMENT);
+                    let let_in = pushers.iter().filter(|pusher| pusher.is_finished()).count();
+                    promise_eq!(let_in, popped.min(blocked), BATCH);
+                }
+                queue.close();
+            });
+        });
+    }
 
     #[test]
     fn with_generated_calls_no_item_is_lost_and_nobody_is_left_waiting() {
@@ -124,10 +181,7 @@ mod batches {
                 "Returns `false` once the queue is closed and every item that it accepted has been handed out.",
             ),
             ("pop_batch() never", "Sleeps, with no timeout, while the queue is empty."),
-            (
-                "",
-                "Replaces what is in `batch` with the oldest items, at least one and at most `limit`, and wakes the pushers that wait for room.",
-            ),
+            ("", BATCH),
         ];
         for capacity in [1, 2] {
             check_model(new(capacity).draw(0, cases(40)), &sentences);

@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use super::fifo::Fifo;
 use super::{PushError, Ring};
-use crate::contract::{cases, check_model};
-use crate::explore::Explorer;
+use crate::contract::{Case, cases, check_model, generate, promise};
+use crate::explore::{Explorer, sometimes};
 use crate::model::ModelTest;
 use crate::sync::{Arc, Instant, thread};
 
@@ -36,8 +36,28 @@ const SENTENCES: &[(&str, &str)] = &[
     (" len()", "Adds `item` at the back."),
 ];
 
+/// Has a crowd of threads make `call` on a ring with room or items for all, so that some lose many
+/// races in a row.
+fn crowd(case: &mut Case, is_full: bool, call: fn(&Ring<u32>) -> bool, sentence: &'static str) {
+    let (threads, seed) = (case.pick(&[3, 8, 30]), case.below(1000) as u64);
+    case.note(format_args!("{threads} threads make 6 calls each"));
+    Explorer::new().weak_memory(false).max_steps(100_000).random(seed, 1).check(move || {
+        let ring = Arc::new(Ring::new(6 * threads));
+        while is_full && ring.push(0).is_ok() {}
+        for _ in 0..threads {
+            spawn(&ring, move |ring| (0..6).for_each(|_| promise!(call(ring), sentence)));
+        }
+    });
+}
+
 mod pushing {
     use super::*;
+
+    #[test]
+    fn in_generated_crowds_every_push_gets_through() {
+        let sentence = "Losing a race to another pusher is no reason to fail.";
+        generate(40, |case| crowd(case, false, |ring| ring.push(1).is_ok(), sentence));
+    }
 
     #[test]
     fn generated_pushes_agree_with_a_plain_queue() {
@@ -96,6 +116,31 @@ mod popping {
         assert_eq!(Arc::strong_count(&item), 3);
         drop(ring);
         assert_eq!(Arc::strong_count(&item), 1);
+    }
+
+    #[test]
+    fn in_generated_crowds_every_pop_gets_an_item() {
+        let sentence = "Losing a race to another popper is no reason to fail.";
+        generate(40, |case| crowd(case, true, |ring| ring.pop().is_some(), sentence));
+    }
+
+    /// No call takes a lock, allocates or waits for another thread.
+    #[test]
+    fn no_call_waits_for_one_that_is_half_done() {
+        let explorer = Explorer::new().weak_memory(false).preemptions(2);
+        explorer.check(|| {
+            let ring = Arc::new(Ring::new(1));
+            spawn(&ring, |ring| ring.push(1));
+            let is_so = ring.len() == 1 && ring.pop().is_none();
+            sometimes("a pop returns None while a push is half done", is_so);
+        });
+        explorer.check(|| {
+            let ring = Arc::new(Ring::new(1));
+            ring.push(1).unwrap();
+            spawn(&ring, Ring::pop);
+            let is_so = ring.is_empty() && ring.push(2).is_err();
+            sometimes("a push finds the ring full while a pop is half done", is_so);
+        });
     }
 
     #[test]
