@@ -13,13 +13,14 @@
 // Stuck?     cargo run -- hint 9
 //
 // Revision: 2
-// As handed out: 900d84125c9a8050
+// As handed out: 56cc13b222657b46
 
 //! Tests of [`Wal`], which must catch the mistakes hidden in it (chapter 9).
 //!
 //! The doc comments in `wal.rs` are the promises to check. Your tests run on a simulated disk:
 //!
-//! - `alone(|| …)` runs a scenario once, and `explore(|| …)` in many orders of its threads.
+//! - `alone(|| …)` runs a scenario once, and `explore(|| …)` in many orders of its threads. Both
+//!   take a plain `fn()`, so the closure can capture nothing: put a loop over cases inside it.
 //! - `fs::read(LOG)` is the bytes that a read sees, and `durable_log()` those that are synced.
 //! - `durable_record(n)` is record `n`, if a power cut at this moment would leave it.
 //! - `put_log(bytes)` makes those bytes the log's contents.

@@ -10,6 +10,12 @@ use super::replace::{create_folder, folder_of, install, with_suffix, write_draft
 use crate::sys::FileLock;
 use crate::sys::fs::{self, File};
 
+#[cfg(test)]
+thread_local! {
+    /// How many appends this thread has made with no explored lock held, and how many with one.
+    pub(super) static APPENDS: std::cell::RefCell<[usize; 2]> = Default::default();
+}
+
 pub(super) struct LogFile {
     path: PathBuf,
     handle: Option<File>,
@@ -52,6 +58,8 @@ impl LogFile {
 
     /// Adds to the end. A failure may leave any part of `bytes` there.
     pub(super) fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        #[cfg(test)]
+        APPENDS.with_borrow_mut(|made| made[crate::explore::cost::holds_a_lock() as usize] += 1);
         self.handle()?.append(bytes)
     }
 

@@ -1,21 +1,30 @@
 //! The contract of [`Wal`], held against generated calls from three threads on a disk that fails.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use super::fixture::{LOG, durable_log, durable_record};
-use super::{Wal, format};
-use crate::contract::promise;
+use super::fixture::{LOG, SYNC, durable_log, durable_record, inject};
+use super::{StoreError, Wal, format};
+use crate::contract::{cases, promise, promise_eq};
 use crate::explore::thread;
 use crate::sim::{self, Fault, Simulation};
 
 /// What the threads have been told so far.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Told {
     last_staged: u64,
+    /// When each call that stages a record began.
+    stagings: Vec<Duration>,
     /// The highest `through` of any compaction that has begun.
     compacted: u64,
-    has_failed: bool,
+    failure: Option<String>,
 }
+
+type Call = fn(&Wal, &Mutex<Told>) -> Result<(), StoreError>;
+
+const ITS_FAILURE: &str = "A log that has failed returns that failure.";
+const NO_OTHER: &str =
+    "That is the answer for every record that was not durable by then, and for no other.";
 
 /// The numbers of the first record that a power cut would leave, and of the one after the last.
 fn durable() -> std::ops::Range<u64> {
@@ -23,81 +32,105 @@ fn durable() -> std::ops::Range<u64> {
     first..(first..).find(|&sequence| durable_record(sequence).is_none()).unwrap()
 }
 
-fn stage(wal: &Wal, told: &Mutex<Told>) -> bool {
-    let (before, start) = (*told.lock().unwrap(), sim::now());
-    let staged = wal.stage(b"ada");
+/// Notes that a record is about to be staged, and makes one that is like no other.
+fn new_record(told: &Mutex<Told>) -> Vec<u8> {
+    let stagings = &mut told.lock().unwrap().stagings;
+    stagings.push(sim::now());
+    format!("record {}", stagings.len()).into_bytes()
+}
+
+fn stage(wal: &Wal, told: &Mutex<Told>) -> Result<(), StoreError> {
+    let (before, start) = (told.lock().unwrap().clone(), sim::now());
+    let staged = wal.stage(&new_record(told));
     promise!(sim::now() == start, "It never waits for the disk.");
-    let Ok(sequence) = staged else { return false };
-    promise!(!before.has_failed, "A log that has failed returns that failure.");
+    let sequence = staged?;
+    promise!(before.failure.is_none(), ITS_FAILURE);
     promise!(
         sequence > before.last_staged,
         "The rest keep their numbers, and no number is used again."
     );
     let last = &mut told.lock().unwrap().last_staged;
     *last = sequence.max(*last);
-    true
+    Ok(())
 }
 
-fn commit(wal: &Wal, told: &Mutex<Told>) -> bool {
-    let last_staged = told.lock().unwrap().last_staged;
-    let is_ok = wal.commit().is_ok();
+fn commit(wal: &Wal, told: &Mutex<Told>) -> Result<(), StoreError> {
+    let (last_staged, start) = (told.lock().unwrap().last_staged, sim::now());
+    let outcome = wal.commit();
     promise!(
-        !is_ok || durable().end > last_staged,
+        outcome.is_err() || durable().end > last_staged,
         "Waits until every record staged before this call is durable."
     );
-    is_ok
+    let staged_before = told.lock().unwrap().stagings.iter().filter(|&&at| at <= start).count();
+    promise!(outcome.is_ok() || durable().end <= staged_before as u64, NO_OTHER);
+    outcome
 }
 
-fn append(wal: &Wal, told: &Mutex<Told>) -> bool {
-    let record = format!("{:?}", thread::current().name());
-    let Ok(sequence) = wal.append(record.as_bytes()) else { return false };
+fn append(wal: &Wal, told: &Mutex<Told>) -> Result<(), StoreError> {
+    let record = Some(new_record(told));
+    let outcome = wal.append(record.as_ref().unwrap());
+    promise!(outcome.is_ok() || durable().all(|other| durable_record(other) != record), NO_OTHER);
+    let sequence = outcome?;
     let is_forgotten = sequence < durable().start && sequence <= told.lock().unwrap().compacted;
     promise!(
-        is_forgotten || durable_record(sequence) == Some(record.into_bytes()),
+        is_forgotten || durable_record(sequence) == record,
         "Returns once record `sequence` is durable, by this thread's sync or by another's."
     );
-    true
+    Ok(())
 }
 
-fn compact(wal: &Wal, told: &Mutex<Told>) -> bool {
+fn compact(wal: &Wal, told: &Mutex<Told>) -> Result<(), StoreError> {
     let (through, before) = (sim::choose(6) as u64, durable());
     let mut so_far = told.lock().unwrap();
     so_far.compacted = through.max(so_far.compacted);
-    let had_failed = so_far.has_failed;
+    let had_failed = so_far.failure.is_some();
     drop(so_far);
-    let (is_ok, after) = (wal.compact(through).is_ok(), durable());
+    let (outcome, after) = (wal.compact(through), durable());
     promise!(
-        !(is_ok && had_failed),
-        "A `through` past the last durable record means that record, and a log that has failed returns its failure."
+        outcome.is_err() || !had_failed,
+        "A `through` past the last durable record means that record, and a log that has failed \
+         returns its failure."
     );
     promise!(after.end >= before.end, "Commits wait for it, and it for them.");
+    let least = if outcome.is_ok() { through.min(before.end - 1) } else { 0 };
     promise!(
-        after.start <= told.lock().unwrap().compacted + 1,
+        (least..=told.lock().unwrap().compacted).contains(&(after.start - 1)),
         "Forgets the durable records up to and including `through`."
     );
-    is_ok
+    outcome
 }
 
-/// Each of `calls` says whether the log answered `Ok`.
-fn check(calls: &'static [fn(&Wal, &Mutex<Told>) -> bool]) {
+/// Lets the next call come in the middle of another thread's sync.
+fn pause(_: &Wal, _: &Mutex<Told>) -> Result<(), StoreError> {
+    thread::sleep(SYNC / 3);
+    Ok(())
+}
+
+fn make_calls(calls: &[Call], wal: &Wal, told: &Mutex<Told>) {
+    for _ in 0..sim::choose(8) {
+        if sim::choose(3) == 1 {
+            inject(Fault::SlowSync);
+        }
+        let Err(error) = calls[sim::choose(calls.len())](wal, told) else { continue };
+        promise!(
+            sim::has_struck(Fault::FailedSync) || sim::has_struck(Fault::FullDisk),
+            "If one of them fails, `StoreError::io` makes the log's failure of it."
+        );
+        let first = told.lock().unwrap().failure.get_or_insert(error.to_string()).clone();
+        promise_eq!(error.to_string(), first, ITS_FAILURE);
+    }
+}
+
+fn check(calls: &'static [Call]) {
     let faults = [Fault::SlowSync, Fault::FailedSync, Fault::FullDisk];
-    Simulation::new().without(Fault::ALL).with(faults).seeds(0..150).check(move || {
+    let seeds = 0..cases(800) as u64;
+    Simulation::new().without(Fault::ALL).with(faults).seeds(seeds).check(move || {
         let Ok((wal, _)) = Wal::open(LOG) else { return Ok(()) };
-        let shared = Arc::new((wal, Mutex::new(Told::default())));
+        let shared = Arc::new((wal, Mutex::default()));
         let threads = ["ada", "bob", "cyd"].map(|name| {
             let shared = Arc::clone(&shared);
-            thread::Builder::new().name(name.into()).spawn(move || {
-                let (wal, told) = &*shared;
-                for _ in 0..sim::choose(6) {
-                    if !calls[sim::choose(calls.len())](wal, told) {
-                        promise!(
-                            faults[1..].iter().copied().any(sim::has_struck),
-                            "If one of them fails, `StoreError::io` makes the log's failure of it."
-                        );
-                        told.lock().unwrap().has_failed = true;
-                    }
-                }
-            })
+            let body = move || make_calls(calls, &shared.0, &shared.1);
+            thread::Builder::new().name(name.into()).spawn(body)
         });
         threads.into_iter().try_for_each(|thread| thread.map(|it| it.join().unwrap()))
     });
@@ -105,10 +138,10 @@ fn check(calls: &'static [fn(&Wal, &Mutex<Told>) -> bool]) {
 
 #[test]
 fn generated_commits_keep_the_contract() {
-    check(&[stage, commit, append]);
+    check(&[stage, commit, append, pause]);
 }
 
 #[test]
 fn generated_compactions_keep_the_contract() {
-    check(&[stage, commit, append, compact]);
+    check(&[stage, commit, append, pause, compact]);
 }

@@ -1,12 +1,11 @@
 //! What [`Wal::open`] makes of whatever a crash, or worse, has left.
 
 use super::fixture::{
-    LOG, after_a_power_cut, alone, batch_of, check, durable_log, durable_record, inject, log_of,
-    payloads, put_log,
+    LOG, after_a_power_cut, alone, batch_of, check, durable_log, inject, log_of, payloads, put_log,
 };
-use super::format::{self, RECORD_HEADER};
+use super::format::{self, FILE_HEADER, Parsed, RECORD_HEADER};
 use super::{StoreError, Wal, fs};
-use crate::contract::{generate, promise};
+use crate::contract::{Case, generate, promise};
 use crate::explore::Dice;
 use crate::sim::{self, Fault, Simulation};
 
@@ -81,25 +80,65 @@ fn any_flipped_bit_is_refused_or_if_in_the_last_record_cut_off() {
     });
 }
 
+/// A log of a few batches, with harm done to some of its records.
+fn damaged_log(case: &mut Case) -> Vec<u8> {
+    let (mut log, mut starts) = (format::file_header(1), Vec::new());
+    let payloads = [vec![b'a'; 10], vec![], vec![b'a'; 3], vec![b'a'; 700], batch_of(&["inner"])];
+    while case.more(2) {
+        let mut batch = Vec::new();
+        while batch.is_empty() || case.more(1) {
+            let payload = if case.one_in(40) { vec![b'a'; 70_000] } else { case.pick(&payloads) };
+            starts.push(log.len() + batch.len());
+            case.note(format_args!("{} bytes at {}", payload.len(), log.len() + batch.len()));
+            format::write_record(&mut batch, &payload);
+        }
+        log.extend(batch);
+    }
+    // From the back, so that lost bytes move no record that is still to be harmed.
+    for start in starts.into_iter().rev() {
+        if !case.one_in(3) {
+            continue;
+        }
+        let at = (start + case.pick(&[0, 5, RECORD_HEADER, 600])).min(log.len() - 1);
+        let harm = case.pick(&["flip a bit", "lose up to 7 bytes", "zero the rest of the block"]);
+        case.note(format_args!("{harm} at {at}"));
+        let end = |end: usize| end.min(log.len());
+        let (lost, block) = (at..end(at + 7), at..end((at + 1).next_multiple_of(512)));
+        match harm {
+            "flip a bit" => log[at] ^= 1,
+            "lose up to 7 bytes" => drop(log.drain(lost)),
+            _ => log[block].fill(0),
+        }
+    }
+    log
+}
+
+/// It is not one if an intact record header starts at any offset past the first bad record, unless
+/// `format::is_torn_batch(&log, range_of_the_bad_record)` says that a power cut explains this. A bad
+/// record is as long as its header says, or if that cannot be believed, as long as a header.
 #[test]
 fn generated_damage_is_a_torn_tail_unless_an_intact_header_follows_it() {
-    generate(200, |case| {
-        let harms = case.list(3, |case| case.pick(&["nothing", "payload", "header"]));
-        case.note(format_args!("the part of each record that is damaged: {harms:?}"));
+    generate(600, |case| {
+        let log = damaged_log(case);
         check(0, 1, move || {
-            let records = vec![&b"ada joined"[..]; harms.len()];
-            let (mut log, start_of) = (log_of(&records), |index| log_of(&records[..index]).len());
-            for (index, &harm) in harms.iter().enumerate() {
-                log[start_of(index)] ^= u8::from(harm == "header");
-                log[start_of(index) + RECORD_HEADER] ^= u8::from(harm == "payload");
+            let (mut intact, mut start) = (Vec::new(), FILE_HEADER);
+            while let Parsed::Record(payload) = format::read_record(&log[start..]) {
+                intact.push(payload);
+                start += RECORD_HEADER + payload.len();
             }
-            let intact = harms.iter().take_while(|&&harm| harm == "nothing").count();
-            if harms.iter().skip(intact + 1).all(|&harm| harm == "header") {
-                return assert_recovers(&log, &records[..intact], "a torn tail");
+            let end = match format::read_record(&log[start..]) {
+                Parsed::BadPayload(length) => start + RECORD_HEADER + length,
+                _ => start + RECORD_HEADER,
+            };
+            let is_rubble = |at| matches!(format::read_record(&log[at..]), Parsed::BadHeader);
+            if (end..log.len()).all(is_rubble) || format::is_torn_batch(&log, start..end) {
+                return assert_recovers(&log, &intact, "a torn tail");
             }
             let error = assert_refused(&log, "an intact header follows the bad record");
-            let is_right = matches!(error, StoreError::Damaged { offset, .. } if offset == start_of(intact) as u64);
-            promise!(is_right, "That is `Damaged`, at the offset where the bad record starts.");
+            promise!(
+                matches!(error, StoreError::Damaged { offset, .. } if offset == start as u64),
+                "That is `Damaged`, at the offset where the bad record starts."
+            );
         });
     });
 }
@@ -138,40 +177,24 @@ fn a_power_cut_during_the_sync_of_a_batch_may_keep_any_of_its_blocks() {
     assert!(report.faults(Fault::TornWrite) > 10, "{report}");
 }
 
-/// It is not one if an intact record header starts at any offset past the first bad record,
-/// unless `format::is_torn_batch(&log, range_of_the_bad_record)` says that a power cut explains
-/// this.
-#[test]
-fn a_hole_before_a_later_batch_or_a_flipped_bit_within_the_last_is_damage() {
-    alone(|| {
-        let mut log = [format::file_header(1), batch_of(&[[b'a'; 300]; 6])].concat();
-        log[600] ^= 1;
-        assert_refused(&log, "a flipped bit");
-        log[512..1024].fill(0);
-        assert_refused(&[log, batch_of(&["later"])].concat(), "a hole in a synced batch");
-    });
-}
-
-/// A bad record is as long as its header says, or if that cannot be believed, as long as a
-/// header.
-#[test]
-fn a_record_inside_a_torn_payload_is_only_payload() {
-    alone(|| {
-        let log = log_of(&[&b"ada"[..], &log_of(&RECORDS)]);
-        assert_recovers(&log[..log.len() - 1], &[b"ada"], "a torn record that holds a log");
-    });
-}
-
 /// Scans `log`, the contents of `file`, and leaves the file durable and ending just after its
 /// last intact record, torn or not.
 #[test]
-fn what_a_killed_process_left_unsynced_is_synced_before_it_is_reported() {
-    alone(|| {
-        put_log(&log_of(&["ada"]));
-        fs::File::open_or_create(LOG).unwrap().write_at(0, &log_of(&["ada", "bob"])).unwrap();
-        assert_eq!(Wal::open(LOG).unwrap().1.records().len(), 2);
-        assert!(durable_record(2).is_some(), "a power cut would take back a replayed record");
-    });
+fn what_a_killed_process_left_unsynced_is_synced_or_else_not_reported() {
+    for tail in ["", "torn"] {
+        let faults = [Fault::FailedSync, Fault::FullDisk];
+        Simulation::new().without(Fault::ALL).with(faults).depth(1).check(move || {
+            let intact = log_of(&["ada", "bob"]);
+            let left = [&intact, tail.as_bytes()].concat();
+            let opened = fs::File::create(LOG).and_then(|mut file| file.append(&left));
+            if opened.is_ok() && Wal::open(LOG).is_ok() {
+                assert_eq!(durable_log(), intact, "what a power cut would leave after a recovery");
+            } else {
+                assert!(faults.into_iter().any(sim::has_struck), "it failed on a sound disk");
+            }
+            Ok(())
+        });
+    }
 }
 
 #[test]

@@ -7,8 +7,10 @@ use super::fixture::{
     explore, inject, log_of, payloads,
 };
 use super::format::FILE_HEADER;
+use super::log_file::APPENDS;
 use super::scratch::Scratch;
 use super::{StoreError, Wal, fs};
+use crate::contract::{cases, generate, promise, promise_eq};
 use crate::explore::{Instant, thread};
 use crate::sim::Fault;
 
@@ -51,6 +53,8 @@ mod appending {
         let refused = wal.append(&vec![0; Wal::MAX_RECORD + 1]);
         assert!(matches!(refused, Err(StoreError::TooLarge { .. })), "{refused:?}");
         assert_eq!(wal.stage(&vec![0; Wal::MAX_RECORD]).unwrap(), 1);
+        let written = std::fs::metadata(folder.join(LOG)).unwrap().len();
+        assert_eq!(written, FILE_HEADER as u64, "`stage` wrote to the file");
     }
 
     #[test]
@@ -87,17 +91,33 @@ mod appending {
 mod group_commit {
     use super::*;
 
-    /// Adds a record in memory only, and returns its sequence number.
     #[test]
-    fn staged_records_stay_in_memory_and_then_share_one_sync() {
-        alone(|| {
-            let (wal, syncs) = (fresh(), count_syncs());
-            assert_eq!([b"a", b"b", b"c"].map(|record| wal.stage(record).unwrap()), [1, 2, 3]);
-            assert_eq!(fs::read(LOG).unwrap().len(), FILE_HEADER, "`stage` wrote to the file");
-            wal.commit().unwrap();
-            assert_eq!(durable_log()[FILE_HEADER..], batch_of(&["a", "b", "c"]));
-            wal.commit().unwrap();
-            assert_eq!(syncs(), 1, "three records and an empty commit need one sync");
+    fn generated_batches_stay_in_memory_and_then_share_one_append_and_one_sync() {
+        const STAGE: &str = "Adds a record in memory only, and returns its sequence number.";
+        const COMMIT: &str =
+            "One append and one sync serve all that is staged, and no lock is held during either.";
+        generate(20, |case| {
+            let shapes = [(3, 1), (0, 0), (1, 0), (2, 600), (1100, 1), (3, cases(400_000))];
+            let batches = [(); 2].map(|()| case.pick(&shapes));
+            case.note(format_args!("commits of so many records of so many bytes: {batches:?}"));
+            check(0, 1, move || {
+                let (wal, mut log, mut last) = (fresh(), durable_log(), 0);
+                for (count, size) in batches {
+                    let (records, syncs) = (vec![vec![b'a'; size]; count], count_syncs());
+                    for record in &records {
+                        last += 1;
+                        promise_eq!(wal.stage(record).unwrap(), last, STAGE);
+                    }
+                    promise!(fs::read(LOG).unwrap() == log, STAGE);
+                    APPENDS.take();
+                    wal.commit().unwrap();
+                    let ([appends, appends_under_a_lock], once) = (APPENDS.take(), count.min(1));
+                    let calls = (appends, appends_under_a_lock, syncs() as usize);
+                    promise_eq!(calls, (once, 0, once), COMMIT);
+                    log.extend(batch_of(&records));
+                    promise!(durable_log() == log, COMMIT);
+                }
+            });
         });
     }
 
@@ -245,6 +265,7 @@ mod compacting {
             let last_byte = durable_log().len() as u64 - 1;
             fs::File::open_or_create(LOG).unwrap().write_at(last_byte, b"c").unwrap();
             assert!(matches!(wal.compact(1), Err(StoreError::Damaged { .. })));
+            assert!(matches!(wal.stage(b"c"), Err(StoreError::Damaged { .. })), "the log went on");
         });
     }
 
