@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::fixture::{Fixture, TIMEOUT, reset_by};
 use super::{Event, Poller, Ready};
-use crate::contract::{generate, promise};
+use crate::contract::{Case, generate, promise};
 
 /// Lets `span` pass inside `wait`, as an event loop with one timer does. A wait may end early now
 /// and then, but a poller that does not sleep comes back hundreds of times.
@@ -28,8 +28,84 @@ fn wait(poller: &Poller, timeout: Option<Duration>) -> Vec<Event> {
     events
 }
 
+/// No clock can tell a wait that is a nanosecond short. So in a grade the program has an
+/// `epoll_wait` of its own, which the linker prefers to the system's, and a test can play the kernel.
+#[cfg(all(target_os = "linux", feature = "mine"))]
+mod kernel {
+    use std::cell::Cell;
+
+    use super::*;
+
+    #[repr(C)]
+    #[cfg_attr(target_arch = "x86_64", repr(packed))]
+    struct Report(u32, u64);
+
+    #[derive(Clone, Copy, Default)]
+    pub struct Play {
+        flags: u32,
+        /// The events of the first call, as far as it has room. Their tokens count from 0.
+        pub events: usize,
+        /// The timeout of the first call.
+        pub millis: Option<i32>,
+        pub has_slept_again: bool,
+    }
+
+    thread_local!(static PLAY: Cell<Option<Play>> = const { Cell::new(None) });
+
+    unsafe extern "C" {
+        fn epoll_pwait(epoll: i32, to: *mut Report, room: i32, millis: i32, mask: usize) -> i32;
+        fn __errno_location() -> *mut i32;
+    }
+
+    #[unsafe(no_mangle)]
+    unsafe extern "C" fn epoll_wait(epoll: i32, to: *mut Report, room: i32, millis: i32) -> i32 {
+        const EINTR: i32 = 4;
+        let Some(play) = PLAY.get() else {
+            // SAFETY: with no mask of signals, this is the call that the caller meant.
+            return unsafe { epoll_pwait(epoll, to, room, millis, 0) };
+        };
+        if play.millis.is_some() {
+            PLAY.set(Some(Play { has_slept_again: play.has_slept_again || millis != 0, ..play }));
+            return 0;
+        }
+        let events = play.events.min(room as usize);
+        PLAY.set(Some(Play { events, millis: Some(millis), ..play }));
+        // SAFETY: the caller has room for so many reports, and `errno` is this thread's own.
+        unsafe {
+            (0..events).for_each(|token| to.add(token).write(Report(play.flags, token as u64)));
+            *__errno_location() = EINTR;
+        }
+        if events == 0 { -1 } else { events as i32 }
+    }
+
+    /// One wait, which so many `events` end. If they are none, a signal does.
+    pub fn play(timeout: Option<Duration>, events: usize, flags: u32) -> (Vec<Event>, Play) {
+        PLAY.set(Some(Play { flags, events, ..Play::default() }));
+        (wait(&Poller::new().unwrap(), timeout), PLAY.take().unwrap())
+    }
+}
+
 mod waiting {
     use super::*;
+
+    #[cfg(all(target_os = "linux", feature = "mine"))]
+    #[test]
+    fn generated_timeouts_are_rounded_up_to_the_next_millisecond() {
+        const DAY: u64 = 24 * 60 * 60 * 1000;
+        generate(300, |case| {
+            let whole = case.pick(&[0, 1, 999, 61_000, DAY - 1, (1 << 31) - 1, 1 << 31, 1 << 32]);
+            let rest = case.pick(&[0, 1, 999, 1000, 499_999, 999_999]);
+            let timeout = Duration::from_millis(whole) + Duration::from_nanos(rest);
+            let asked = kernel::play(Some(timeout), 0, 0).1.millis.expect("it never waited");
+            case.note(format_args!("for {timeout:?}, epoll_wait was given {asked}"));
+            // A wait that the call cannot express has to end early, and after a day it may.
+            let right = whole + u64::from(rest > 0);
+            promise!(
+                u64::try_from(asked).is_ok_and(|it| (right.min(DAY)..=right).contains(&it)),
+                "A timeout as `epoll_wait` takes it. Rounds up."
+            );
+        });
+    }
 
     /// Makes a poller that watches nothing yet. A timeout as `epoll_wait` takes it.
     #[test]
@@ -89,17 +165,46 @@ mod waiting {
     }
 }
 
+/// Wakes two pollers and waits on them, in any order. A socket may have news at the same time.
+fn wake_and_wait(case: &mut Case, with_sockets: bool) {
+    const BRIEFLY: Duration = Duration::from_millis(1);
+    let mut pollers = [(); 2].map(|()| {
+        let mut fixture = Fixture::new();
+        (with_sockets.then(|| fixture.pair(1)), fixture.poller, false)
+    });
+    while case.more(8) {
+        let (number, wakes) = (case.below(2), case.pick(&[0, 0, 1, 1, 2, 300]));
+        let (pair, poller, is_woken) = &mut pollers[number];
+        if let Some((_, peer)) = pair.as_mut().filter(|_| case.one_in(3)) {
+            case.note(format_args!("the socket of poller {number} gets a byte"));
+            peer.write_all(b"!").unwrap();
+        }
+        if wakes > 0 {
+            case.note(format_args!("poller {number} is woken {wakes} times"));
+            (0..wakes).for_each(|_| poller.wake());
+            *is_woken = true;
+            continue;
+        }
+        case.note(format_args!("poller {number} waits"));
+        let start = Instant::now();
+        let events = wait(poller, Some(if *is_woken { TIMEOUT } else { BRIEFLY }));
+        assert!(events.iter().all(|event| event.token == 1), "a wake is no event: {events:?}");
+        if std::mem::take(is_woken) {
+            let sentence = "Ends the current wait, or the next one if none is under way.";
+            promise!(start.elapsed() < TIMEOUT, sentence);
+        } else if cfg!(target_os = "linux") && events.is_empty() {
+            // The other systems may end a wait early.
+            promise!(start.elapsed() >= BRIEFLY, "That wait uses up every wake so far.");
+        }
+    }
+}
+
 mod waking {
     use super::*;
 
-    /// Ends the current wait, or the next one if none is under way.
     #[test]
-    fn every_wake_ends_the_next_wait_and_is_not_an_event() {
-        let poller = Poller::new().unwrap();
-        for _ in 0..3 {
-            poller.wake();
-            assert_eq!(wait(&poller, None), []);
-        }
+    fn generated_wakes_end_one_wait_of_their_own_poller() {
+        generate(30, |case| wake_and_wait(case, false));
     }
 
     /// `None` waits for ever. A timeout as `kevent` takes it, cut to `LONGEST_WAIT`.
@@ -175,6 +280,44 @@ mod reporting {
                     );
                 }
             }
+        });
+    }
+
+    #[test]
+    fn generated_wakes_are_used_up_by_a_wait_that_also_has_news() {
+        generate(30, |case| wake_and_wait(case, true));
+    }
+
+    #[cfg(all(target_os = "linux", feature = "mine"))]
+    #[test]
+    fn generated_reports_of_the_kernel_are_all_translated_at_once() {
+        let (read, write, end) = (Ready::READABLE, Ready::WRITABLE, Ready::HANG_UP);
+        // Each flag, what it must be reported as, and what else it may be.
+        let meanings = [
+            (0x1, "EPOLLIN", read, Ready::NONE),
+            (0x4, "EPOLLOUT", write, Ready::NONE),
+            (0x2, "EPOLLPRI", read | end, Ready::NONE),
+            (0x2000, "EPOLLRDHUP", read | end, Ready::NONE),
+            (0x10, "EPOLLHUP", read | end, write),
+            (0x8, "EPOLLERR", read | write, end),
+        ];
+        generate(200, |case| {
+            let (mut flags, mut least, mut most) = (0, Ready::NONE, Ready::NONE);
+            while flags == 0 || case.more(1) {
+                let (flag, name, must, may) = case.pick(&meanings);
+                (flags, least, most) = (flags | flag, least | must, most | must | may);
+                case.note(name);
+            }
+            let (events, play) = kernel::play(None, case.pick(&[1, 3, usize::MAX]), flags);
+            case.note(format_args!("{} sockets, reported as {:?}", play.events, events.first()));
+            let tokens = events.iter().map(|event| event.token);
+            promise!(
+                tokens.eq(0..play.events as u64) && !play.has_slept_again,
+                "Sleeps until there are events, `wake` is called or `timeout` passes, and appends \
+                 the sockets' events to `events`."
+            );
+            let is_right = |it: &Event| it.ready.contains(least) && most.contains(it.ready);
+            promise!(events.iter().all(is_right), "Translates epoll's flags.");
         });
     }
 
