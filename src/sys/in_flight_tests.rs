@@ -5,7 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::{Event, InFlight, Ready, Ticket};
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{Case, generate, promise, promise_eq};
 use crate::explore::{Explorer, check};
 use crate::sync::thread;
 
@@ -52,7 +52,7 @@ struct Loan {
 }
 
 fn event(id: u64) -> Event {
-    Event { token: id, ready: Ready::WRITABLE }
+    Event { token: id / 2, ready: [Ready::WRITABLE, Ready::READABLE][id as usize % 2] }
 }
 
 impl FakePort {
@@ -217,16 +217,61 @@ mod abandoning {
 mod draining {
     use super::*;
 
-    /// That need not be an operation's.
+    /// Starts an operation that the kernel refuses. A stray packet then names its old address.
+    fn start_in_vain(case: &mut Case, port: &FakePort, id: u64) {
+        use io::ErrorKind::{ConnectionReset, Interrupted, WouldBlock};
+        let (kind, mut address) = (case.pick(&[ConnectionReset, WouldBlock, Interrupted]), 0);
+        case.note(format_args!("start {id}, which fails with {kind:?}"));
+        let outcome = port.table.start(port.operation(id), event(id), |pointer| {
+            address = pointer.addr();
+            Err(kind.into())
+        });
+        promise!(
+            outcome.is_err_and(|error| error.kind() == kind) && port.dropped().last() == Some(&id),
+            "If `begin` fails no packet will come: the operation is dropped and the error returned."
+        );
+        promise_eq!(port.table.complete(address), None, "Nor has an unknown address.");
+    }
+
+    /// Drains with the packets in any order, and strays among them. The caller may get tired.
+    fn drain(case: &mut Case, port: &FakePort, lent: &mut Vec<Loan>) {
+        let (mut strays, mut is_tired) = (case.pick(&[0, 1, 0, 2, 0, 3, 0, 1100]), false);
+        port.table.drain(|| {
+            promise!(
+                !lent.is_empty() && !is_tired,
+                "For as long as the kernel has an operation, and no longer, this calls \
+                 `next_packet` for the address in the next packet."
+            );
+            if strays > 0 {
+                strays -= 1;
+                return Some(strays % 2);
+            }
+            (strays, is_tired) = (case.below(2), case.one_in(10));
+            case.note(format_args!("the caller is tired of waiting: {is_tired}"));
+            (!is_tired).then(|| port.packet(lent.remove(case.below(lent.len()))))
+        });
+        promise!(is_tired || lent.is_empty(), "That need not be an operation's.");
+        // A leak checker takes memory that a static points at to be in use, as this is.
+        static KERNEL: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+        KERNEL.lock().unwrap().extend(lent.iter().map(|loan| loan.address));
+    }
+
+    /// `None` means that the caller is tired of waiting. Whatever the kernel still has then is
+    /// leaked, which is safe where freeing is not.
     #[test]
     fn generated_lives_drop_each_operation_as_soon_as_that_is_safe() {
         generate(2000, |case| {
             // For each operation: its ticket if its owner has it, and its loan if the kernel has that.
-            let (port, mut all) =
+            let (mut port, mut all) =
                 (FakePort::default(), Vec::<(Option<Ticket>, Option<Loan>)>::new());
             while case.more(12) {
                 let id = case.below(all.len() + 1);
                 let Some((ticket, loan)) = all.get_mut(id) else {
+                    if case.one_in(3) {
+                        start_in_vain(case, &port, id as u64);
+                        all.push((None, None));
+                        continue;
+                    }
                     case.note(format_args!("start {id}"));
                     let (ticket, loan) = port.start(id as u64);
                     all.push((Some(ticket), Some(loan)));
@@ -275,14 +320,11 @@ mod draining {
                 .for_each(|ticket| port.table.abandon(ticket));
             let mut lent: Vec<_> = all.iter().filter_map(|it| it.1).collect();
             case.note("abandon the rest, and drain");
-            port.table.drain(|| {
-                promise!(!lent.is_empty(), "For as long as the kernel has an operation, and no longer, this calls `next_packet` for the \
-                     address in the next packet.");
-                Some(if case.one_in(4) { 0 } else { port.packet(lent.remove(case.below(lent.len()))) })
-            });
+            drain(case, &port, &mut lent);
+            let left = std::mem::take(&mut port.table).count();
             promise_eq!(
-                (port.table.count(), port.dropped().len()),
-                (0, all.len()),
+                (left, port.dropped().len()),
+                (0, all.len() - lent.len()),
                 "Empties the table, once every ticket has been given back."
             );
         });
@@ -327,7 +369,14 @@ mod draining {
                     })
                 });
                 let mut lent = owners.map(|owner| -> Vec<Loan> { owner.join().unwrap() }).concat();
-                port.table.drain(|| lent.pop().map(|loan| port.packet(loan)));
+                port.table.drain(|| {
+                    let last = lent.pop().expect("it waits, though the kernel has no operation");
+                    // Meanwhile some other thread collects a packet.
+                    if let Some(loan) = lent.pop() {
+                        port.complete(loan);
+                    }
+                    Some(port.packet(last))
+                });
                 promise_eq!(
                     port.dropped().len(),
                     plans.concat().len(),
@@ -335,28 +384,5 @@ mod draining {
                 );
             });
         });
-    }
-
-    fn abandoned(port: &FakePort, id: u64) -> Loan {
-        let (ticket, loan) = port.start(id);
-        port.table.abandon(ticket);
-        loan
-    }
-
-    /// `None` means that the caller is tired of waiting. Whatever the kernel still has then is
-    /// leaked, which is safe where freeing is not.
-    #[test]
-    fn an_operation_whose_packet_never_comes_is_leaked() {
-        let mut port = FakePort::default();
-        let (returned, kept) = (abandoned(&port, 1), abandoned(&port, 2));
-        let mut script = [Some(returned), None].into_iter();
-        port.table
-            .drain(|| script.next().expect("the caller gave up").map(|loan| port.packet(loan)));
-        assert_eq!(port.table.count(), 0);
-        port.table = InFlight::default();
-        assert_eq!(port.dropped(), [1]);
-        // A leak checker takes memory that a static points at to be in use, as this is.
-        static KERNEL: Mutex<usize> = Mutex::new(0);
-        *KERNEL.lock().unwrap() = kept.address;
     }
 }
