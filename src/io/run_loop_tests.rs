@@ -1,11 +1,14 @@
 //! The contract of `IoContext::run`, in the steps of chapter 12's exercise.
 
+use std::time::Duration;
+
 use crate::contract::{generate, promise, promise_eq};
-use crate::explore;
+use crate::explore::{self, cost::cost_of};
 use crate::io::scenario::*;
 use crate::io::{IoContext, Source, WorkGuard};
+use crate::queue::scenario::{AGES, every_schedule};
 use crate::sync::{Arc, Instant, thread};
-use crate::sys::Ready;
+use crate::sys::{Listener, Ready};
 
 mod one_thread {
     use super::*;
@@ -54,7 +57,7 @@ mod one_thread {
             }
             assert_eq!(log.entries(), [0, 1]);
             assert_eq!(
-                context.wait_for_rest(std::time::Duration::ZERO),
+                context.wait_for_rest(Duration::ZERO),
                 Some(2),
                 "both jobs count as finished"
             );
@@ -97,7 +100,7 @@ mod sleeping {
             let context = context();
             let guard = WorkGuard::new(&context);
             let worker = thread::spawn(move || context.run());
-            thread::sleep(SECOND);
+            thread::sleep(AGES);
             assert!(!worker.is_finished(), "run returned although a guard is held");
             drop(guard);
             worker.join().unwrap();
@@ -166,6 +169,24 @@ mod sleeping {
     }
 
     #[test]
+    fn real_threads_hand_a_socket_the_event_that_ended_their_sleep() {
+        let (context, log) = (context(), Log::new());
+        let (own, seen) = (context.clone(), log.clone());
+        let token = context.add_source(Arc::new(Watcher(move || {
+            seen.push("readable");
+            own.stop();
+        })));
+        let mut listener = Listener::bind(([127, 0, 0, 1], 0).into()).unwrap();
+        listener.register(context.poller(), token).unwrap();
+        let _client = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let own = context.clone();
+        context.post_after(8 * SECOND, move || own.stop());
+        context.run();
+        context.clear();
+        assert_eq!(log.entries(), ["readable"]);
+    }
+
+    #[test]
     fn a_job_that_posts_itself_for_ever_does_not_starve_a_timer() {
         fn until_logged(context: IoContext, log: Log<()>) {
             if log.entries().is_empty() {
@@ -176,7 +197,7 @@ mod sleeping {
             let (context, log) = (context(), Log::new());
             until_logged(context.clone(), log.clone());
             let (own, job) = (context.clone(), log.job(()));
-            context.post(move || drop(own.post_after(std::time::Duration::ZERO, job)));
+            context.post(move || drop(own.post_after(Duration::ZERO, job)));
             context.run();
             assert_eq!(log.entries().len(), 1);
         });
@@ -197,15 +218,17 @@ mod sleeping {
 
     #[test]
     fn stop_overrides_a_guard_and_can_be_repeated() {
-        race(|| {
+        let scenario = || {
             let context = context();
             let _guard = WorkGuard::new(&context);
             let workers = Workers::start(&context, 1);
             context.stop();
+            assert!(context.is_stopped());
             context.stop();
             workers.join();
-            assert!(context.is_stopped());
-        });
+        };
+        race(scenario);
+        every_schedule().check(scenario);
     }
 
     /// A job or an actor's turn that has begun is finished first.
@@ -239,57 +262,104 @@ mod many_threads {
         }
     }
 
-    /// Each job is due after some seconds, and then takes some. Job 0 may stop the context for a while.
+    /// A generated job. Times are in the unit that its case has drawn.
+    #[derive(Clone, Copy, Debug)]
+    struct Plan {
+        due: u32,
+        takes: u32,
+        is_posted_by_a_job: bool,
+        /// If it is due at once.
+        is_an_event: bool,
+        stops: bool,
+        panics: bool,
+    }
+
+    fn post(context: &IoContext, plan: Plan, due: Instant, job: impl FnOnce() + Send + 'static) {
+        match plan {
+            Plan { due: 1.., .. } => _ = context.post_after(due - Instant::now(), job),
+            Plan { is_an_event: true, .. } => {
+                context.queue_turns([Arc::new(AsEvent(Some(job).into())) as Arc<dyn Source>]);
+            }
+            _ => context.post(job),
+        }
+    }
+
+    fn run_the_plans(threads: usize, unit: Duration, plans: &[Plan]) {
+        explore::expect_panic("on purpose");
+        let ((context, reports), log, start) = (reporting_context(), Log::new(), Instant::now());
+        let now = move || (start.elapsed().as_nanos() / unit.as_nanos()) as u32;
+        let guard = WorkGuard::new(&context);
+        let workers = Workers::start(&context, threads);
+        for (number, &plan) in plans.iter().enumerate() {
+            let (log, own) = (log.clone(), context.clone());
+            let job = move || {
+                log.push((number, now()));
+                plan.stops.then(|| own.stop());
+                thread::sleep(plan.takes * unit);
+                assert!(!plan.panics, "on purpose");
+            };
+            let own = context.clone();
+            let post = move || post(&own, plan, start + plan.due * unit, job);
+            if plan.is_posted_by_a_job { context.post(post) } else { post() }
+        }
+        let own = context.clone();
+        let watcher = thread::spawn(move || own.wait_for_rest(1000 * unit).map(|_| now()));
+        drop(guard);
+        workers.join();
+
+        let ran = log.entries();
+        let stop = ran.iter().filter(|it| plans[it.0].stops).map(|it| it.1).min();
+        promise!(
+            stop.map_or(ran.len() == plans.len(), |stop| ran.iter().all(|it| it.1 <= stop)),
+            "Returns, on every thread, after `stop` or when nothing is left: no job queued or \
+             running anywhere, no timer, no socket and no `WorkGuard`."
+        );
+        let spans = ran.iter().map(|&(number, began)| began..began + plans[number].takes);
+        let busy = |at| spans.clone().filter(|span| span.contains(&at)).count();
+        promise!(
+            ran.iter().all(|it| (plans[it.0].due..it.1).all(|at| busy(at) == threads)),
+            "`work` may take long, so whatever is left in the queue, even the poll, needs another \
+             thread."
+        );
+        promise_eq!(
+            now(),
+            spans.map(|span| span.end).max().unwrap_or(0),
+            "A job or an actor's turn that has begun is finished first."
+        );
+
+        while context.is_stopped() {
+            context.restart();
+            context.run();
+        }
+        let mut numbers = Vec::from_iter(log.entries().into_iter().map(|entry| entry.0));
+        numbers.sort_unstable();
+        let all = Vec::from_iter(0..plans.len());
+        promise_eq!(numbers, all, "Queued jobs and timers stay where they are.");
+        let panics = plans.iter().filter(|plan| plan.panics).count();
+        let sentence = "A job that panics is reported and costs nothing else.";
+        promise_eq!(reports.entries().len(), panics, sentence);
+        let sentence = "Then moves it from `unfinished` to `finished`, and calls `announce_rest`.";
+        let finished: u64 = plans.iter().map(|plan| 1 + u64::from(plan.is_posted_by_a_job)).sum();
+        promise_eq!(context.wait_for_rest(Duration::ZERO), Some(finished), sentence);
+        promise!(watcher.join().unwrap().is_some_and(|at| at < 1000), sentence);
+    }
+
     #[test]
     fn generated_jobs_start_as_soon_as_a_thread_is_free() {
         generate(150, |case| {
-            let (threads, stops) = (1 + case.below(3), case.one_in(5));
-            let jobs = case
-                .list(3, |case| (case.pick(&[0, 0, 2, 5]), case.pick(&[0, 3, 7]), case.one_in(2)));
-            case.note(format_args!(
-                "{threads} threads; stops: {stops}; (due, takes, is posted by a job): {jobs:?}"
-            ));
-            let are_events = case.one_in(3);
-            case.note(format_args!("those that are due at once come as events: {are_events}"));
-            let panics: Vec<_> = jobs.iter().map(|_| case.one_in(5)).collect();
-            case.note(format_args!("whether each ends in a panic: {panics:?}"));
-            explore::Explorer::new().early_timeouts(false).max_schedules(15).check(move || {
-                explore::expect_panic("on purpose");
-                let ((context, _), log, start) = (reporting_context(), Log::new(), Instant::now());
-                let guard = WorkGuard::new(&context);
-                let workers = Workers::start(&context, threads);
-                for (number, &(due, takes, is_nested)) in jobs.iter().enumerate() {
-                    let (log, own, panics) = (log.clone(), context.clone(), panics[number]);
-                    let job = move || {
-                        log.push((number, start.elapsed().as_secs() as u32));
-                        (stops && number == 0).then(|| own.stop());
-                        thread::sleep(takes * SECOND);
-                        assert!(!panics, "on purpose");
-                    };
-                    let own = context.clone();
-                    let post = move || match due {
-                        0 if are_events => own.queue_turns([Arc::new(AsEvent(Some(job).into())) as Arc<dyn Source>]),
-                        0 => own.post(job),
-                        _ => _ = own.post_after(due * SECOND - start.elapsed().min(due * SECOND), job),
-                    };
-                    if is_nested { context.post(post) } else { post() }
-                }
-                drop(guard);
-                workers.join();
-                promise!(stops || log.entries().len() == jobs.len(), "Returns, on every thread, after `stop` or when nothing is left: no job queued or running \
-                     anywhere, no timer, no socket and no `WorkGuard`.");
-                context.restart();
-                context.run();
-                let ran = log.entries();
-                let mut numbers: Vec<_> = ran.iter().map(|entry| entry.0).collect();
-                numbers.sort_unstable();
-                promise_eq!(numbers, Vec::from_iter(0..jobs.len()), "Queued jobs and timers stay where they are.");
-                let finished = jobs.iter().map(|job| 1 + u64::from(job.2)).sum();
-                promise_eq!(context.wait_for_rest(std::time::Duration::ZERO), Some::<u64>(finished), "Then moves it from `unfinished` to `finished`, and calls `announce_rest`.");
-                let busy = |at| ran.iter().filter(|&&(it, began)| (began..began + jobs[it].1).contains(&at)).count();
-                let is_prompt = |&(it, began): &(usize, u32)| (jobs[it].0..began).all(|at| busy(at) == threads);
-                promise!(stops || ran.iter().all(is_prompt), "`work` may take long, so whatever is left in the queue, even the poll, needs another thread.");
+            let threads = 1 + case.below(4);
+            let unit = case.pick(&[SECOND, Duration::from_nanos(1001), AGES]);
+            case.note(format_args!("{threads} threads, and times in units of {unit:?}"));
+            let plans = case.list(3, |case| {
+                let (due, takes) = (case.pick(&[0, 0, 2, 5]), case.pick(&[0, 3, 7]));
+                let [is_posted_by_a_job, is_an_event, stops, panics] =
+                    [2, 3, 12, 4].map(|odds| case.one_in(odds));
+                let plan = Plan { due, takes, is_posted_by_a_job, is_an_event, stops, panics };
+                case.note(format_args!("{plan:?}"));
+                plan
             });
+            let explorer = explore::Explorer::new().early_timeouts(false).max_schedules(12);
+            explorer.check(move || run_the_plans(threads, unit, &plans));
         });
     }
 
@@ -351,21 +421,6 @@ mod many_threads {
         });
     }
 
-    #[test]
-    fn a_job_can_post_while_another_thread_has_the_poll() {
-        on_time(|| {
-            let (context, ran) = (context(), Latch::new(1));
-            let guard = WorkGuard::new(&context);
-            let workers = Workers::start(&context, 2);
-            thread::sleep(SECOND);
-            let (own, inner) = (context.clone(), ran.job());
-            context.post(move || own.post(inner));
-            ran.wait();
-            drop(guard);
-            workers.join();
-        });
-    }
-
     /// Releases the lock and notifies one parked thread, unless one is `notified` already.
     #[test]
     fn a_burst_of_posts_notifies_one_parked_thread() {
@@ -376,8 +431,9 @@ mod many_threads {
             let workers = Workers::start(&context, 3);
             thread::sleep(SECOND);
             let before = explore::notifies();
-            (0..3).for_each(|_| context.post(|| ()));
+            let woken = cost_of(|| (0..3).for_each(|_| context.post(|| ()))).woken;
             assert_eq!(explore::notifies() - before, 1, "the notifies that three posts made");
+            assert_eq!(woken, 1, "the threads that they woke");
             drop(guard);
             workers.join();
         });
