@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{AsyncScope, KeyedDispatcher, SpawnError};
-use crate::contract::{cases, check_model, generate, promise, promise_eq};
+use crate::contract::{cases, check_model, generate, promise_eq};
 use crate::explore::Explorer;
 use crate::model::ModelTest;
 use crate::queue::scenario::*;

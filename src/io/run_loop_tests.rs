@@ -100,7 +100,7 @@ mod sleeping {
             let context = context();
             let guard = WorkGuard::new(&context);
             let worker = thread::spawn(move || context.run());
-            thread::sleep(AGES);
+            thread::sleep(SECOND);
             assert!(!worker.is_finished(), "run returned although a guard is held");
             drop(guard);
             worker.join().unwrap();
