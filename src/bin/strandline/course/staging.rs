@@ -76,6 +76,7 @@ impl StagingArea {
         wanted.extend(changes.iter().map(|&(path, text)| (path.to_owned(), text.into())));
         empty_unused_tests(&mut wanted, filters);
         empty_unused_layers(&mut wanted, filters);
+        empty_unused_command(&mut wanted, filters);
 
         let copy = self.copy();
         for path in names_in(&copy)? {
@@ -170,6 +171,17 @@ fn empty_unused_layers(files: &mut Files, filters: &[Filter]) {
     };
     let unused = TOP_LAYERS.into_iter().take_while(is_unused);
     files.extend(unused.map(|layer| (format!("src/{layer}/mod.rs"), Vec::new())));
+}
+
+/// Cargo builds the command for every `[[test]]`, although none that grades an exercise runs it.
+fn empty_unused_command(files: &mut Files, filters: &[Filter]) {
+    let targets: Vec<_> = filters.iter().filter_map(|it| it.target.as_deref()).collect();
+    if let Some(main) = files.get_mut(&format!("src/bin/{COMMAND}/main.rs"))
+        && !targets.is_empty()
+        && !targets.contains(&COMMAND)
+    {
+        *main = b"//! Not needed here.\nfn main() {}\n".into();
+    }
 }
 
 fn cannot_write(path: &Path, why: &io::Error) -> Error {
