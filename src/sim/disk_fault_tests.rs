@@ -41,6 +41,25 @@ fn a_crash_keeps_the_synced_bytes_and_any_start_of_the_others() {
 }
 
 #[test]
+fn a_name_is_lost_with_its_folder_although_a_file_comes_back_in_that_place() {
+    Simulation::new().depth(0).check(|| {
+        let server = sim::host("server", || {
+            if !fs::exists("data")? {
+                crate::store::replace_file("data", b"old")?;
+            }
+            fs::remove_file("data").and_then(|()| fs::create_dir_all("data"))?;
+            assert!(!fs::exists("data/log")?, "a new folder has a file in it");
+            Ok(crate::store::replace_file("data/log", b"new")?)
+        });
+        server.wait();
+        server.crash();
+        server.start();
+        server.wait();
+        Ok(())
+    });
+}
+
+#[test]
 fn a_name_may_be_lost_until_its_folder_is_synced() {
     let created = || after_a_crash("new", || File::create("new")?.sync());
     assert_eq!(

@@ -144,7 +144,7 @@ impl Disk {
         self.names.clear();
         // A folder sorts before its contents, which are lost with it.
         for (name, node) in mem::take(&mut self.durable_names) {
-            if self.find(folder_of(&name)).is_some() {
+            if self.find(folder_of(&name)) == Some(Node::Folder) {
                 self.names.insert(name, node);
             }
         }
