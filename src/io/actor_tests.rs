@@ -3,10 +3,10 @@
 use std::ops::ControlFlow::{Break, Continue};
 use std::time::Duration;
 
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{cases, generate, promise, promise_eq};
 use crate::explore;
 use crate::io::scenario::*;
-use crate::io::{Actor, Strand, WorkGuard};
+use crate::io::{Actor, IoContext, Strand, Timer, WorkGuard};
 use crate::sync::{Arc, Instant, thread};
 
 mod posting {
@@ -80,46 +80,39 @@ mod posting {
 mod flushing {
     use super::*;
 
-    #[test]
-    fn jobs_share_the_state_in_order_over_many_turns() {
-        let (context, log) = (context(), Log::new());
-        let actor = Actor::new(&context, Vec::new());
-        (0..200).for_each(|n| actor.post(move |seen| seen.push(n)));
-        context.run();
-        let theirs = log.clone();
-        actor.post(move |seen| theirs.push(seen.clone()));
-        drop(actor);
-        context.run();
-        assert_eq!(log.entries(), [Vec::from_iter(0..200)]);
-    }
+    const RUNS: &str =
+        "Runs queued jobs, oldest first, outside the lock and with their panics caught.";
+    const GIVES_UP: &str = "One turn. Then gives up the state: to the inbox if no job is left, or to \
+        `schedule_flush` once it has run `JOBS_PER_TURN`, so that other work gets a turn too.";
 
-    #[test]
-    fn a_job_can_post_to_its_own_strand() {
-        race(|| {
-            let (context, log) = (context(), Log::new());
-            let (strand, theirs) = (Strand::new(&context), log.clone());
-            strand.clone().post(move || {
-                strand.post(theirs.job("inner"));
-                theirs.push("outer");
-            });
-            context.run();
-            assert_eq!(log.entries(), ["outer", "inner"]);
-        });
-    }
-
+    /// A turn ends in one way when its jobs run out, and in another when its budget does.
     #[test]
     fn a_post_that_races_the_end_of_a_flush_is_not_stranded() {
-        race(|| {
-            let (context, log) = (context(), Log::new());
-            let strand = Strand::new(&context);
-            strand.post(log.job(1));
-            let second = log.job(2);
-            let poster = thread::spawn(move || strand.post(second));
-            Workers::start(&context, 1).join();
-            poster.join().unwrap();
-            context.run();
-            assert_eq!(log.entries(), [1, 2]);
-        });
+        for backlog in [1_usize, 2, 63, 64, 65] {
+            explore::Explorer::new().preemptions(16).max_schedules(cases(2000)).check(move || {
+                let (context, log) = (context(), Log::new());
+                let (strand, (sender, poster)) =
+                    (Strand::new(&context), std::sync::mpsc::channel());
+                for number in 0..backlog {
+                    let (own, log, sender) = (strand.clone(), log.clone(), sender.clone());
+                    strand.post(move || {
+                        log.push(number);
+                        if number == backlog.saturating_sub(2) {
+                            let post = move || own.post(log.job(backlog));
+                            sender.send(thread::spawn(post)).unwrap();
+                        }
+                    });
+                }
+                let own = context.clone();
+                context.post(move || own.stop());
+                context.run();
+                promise!(log.entries().len() >= backlog.min(64), GIVES_UP);
+                poster.try_recv().unwrap().join().unwrap();
+                context.restart();
+                context.run();
+                promise!(log.entries().into_iter().eq(0..=backlog), RUNS);
+            });
+        }
     }
 
     #[test]
@@ -172,53 +165,58 @@ mod flushing {
         });
     }
 
-    #[test]
-    fn a_job_that_panics_is_reported_and_the_state_survives() {
-        race(|| {
-            explore::expect_panic("on purpose");
-            let ((context, panics), log) = (reporting_context(), Log::new());
-            let (actor, theirs) = (Actor::new(&context, 0), log.clone());
-            actor.post(|n| {
-                *n += 1;
-                panic!("on purpose");
+    /// Jobs that are numbered as they are posted. Each posts `offspring` more, up to `total` in all.
+    #[derive(Clone, Copy, Debug)]
+    struct Family {
+        offspring: usize,
+        total: usize,
+        panics_every: usize,
+    }
+
+    impl Family {
+        /// Posts the job with this `number`. The actor's state is how many have been posted.
+        fn post(self, actor: &Actor<usize>, log: &Log<Option<usize>>, number: usize) {
+            let (own, log) = (actor.clone(), log.clone());
+            actor.post(move |posted| {
+                log.push(Some(number));
+                let children = *posted..self.total.min(*posted + self.offspring);
+                *posted = children.end;
+                children.for_each(|child| self.post(&own, &log, child));
+                assert!(!(number + 1).is_multiple_of(self.panics_every), "on purpose");
             });
-            actor.post(move |n| theirs.push(*n));
-            context.run();
-            assert_eq!(panics.entries(), ["on purpose"]);
-            assert_eq!(log.entries(), [1], "the job after the panic");
+        }
+    }
+
+    /// Other work, which logs `None` and then goes to the back of the context's queue again.
+    fn interleave(context: &IoContext, log: Log<Option<usize>>, times: usize) {
+        let own = context.clone();
+        context.post(move || {
+            log.push(None);
+            (times > 1).then(|| interleave(&own, log, times - 1));
         });
     }
 
-    /// One turn.
     #[test]
     fn a_busy_strand_of_generated_jobs_lets_others_in_after_each_full_turn() {
-        generate(200, |case| {
-            let ((context, _), log) = (reporting_context(), Log::new());
-            let (busy, count) =
-                (Strand::new(&context), case.pick(&[3, 62, 126, 300]) + case.below(5));
-            let is_chain = case.one_in(2);
-            case.note(format_args!("{count} jobs; each is posted by the one before: {is_chain}"));
-            let failing = case.one_in(4).then(|| 1 + case.below(count));
-            case.note(format_args!("the job that panics: {failing:?}"));
-            fn chain(strand: Strand, log: Log<&'static str>, left: usize, failing: Option<usize>) {
-                log.push("busy");
-                let panics = failing.is_some_and(|number| number == log.entries().len());
-                (left > 1)
-                    .then(|| strand.clone().post(move || chain(strand, log, left - 1, failing)));
-                assert!(!panics, "on purpose");
-            }
-            for _ in 0..if is_chain { 1 } else { count } {
-                let (own, log) = (busy.clone(), log.clone());
-                busy.post(move || chain(own, log, if is_chain { count } else { 1 }, failing));
-            }
-            context.post(log.job("other"));
+        generate(300, |case| {
+            let first = case.pick(&[1, 40, 62, 126, 1100]) + case.below(5);
+            let total = first + case.pick(&[0, 1, 62, 200]);
+            let (offspring, panics_every) = (case.pick(&[1, 2, 50]), case.pick(&[9999, 64, 7, 1]));
+            let family = Family { offspring, total, panics_every };
+            case.note(format_args!("post {first} jobs of {family:?}, and drop the actor"));
+            let ((context, panics), log) = (reporting_context(), Log::new());
+            let actor = Actor::new(&context, first);
+            (0..first).for_each(|number| family.post(&actor, &log, number));
+            drop(actor);
+            interleave(&context, log.clone(), total.div_ceil(64));
             context.run();
-            promise_eq!(
-                (log.entries().iter().position(|&name| name == "other"), log.entries().len()),
-                (Some(count.min(64)), count + 1),
-                "Then gives up the state: to the inbox if no job is left, or to `schedule_flush` once it has \
-                 run `JOBS_PER_TURN`, so that other work gets a turn too."
-            );
+
+            let log = log.entries();
+            promise!(log.iter().flatten().copied().eq(0..total), RUNS);
+            promise_eq!(panics.entries().len(), total / panics_every, RUNS);
+            let turns: Vec<_> = log.split(Option::is_none).map(<[_]>::len).collect();
+            let full = (0..total).step_by(64).map(|done| (total - done).min(64));
+            promise_eq!(turns, Vec::from_iter(full.chain([0])), GIVES_UP);
         });
     }
 
@@ -257,7 +255,7 @@ mod flushing {
                 promise!(
                     [0, 1].into_iter().all(|it| of(it).eq(0..plans[it].len()))
                         && of(2).count() == nested,
-                    "Runs queued jobs, oldest first, outside the lock and with their panics caught."
+                    RUNS
                 );
             });
         });
@@ -292,28 +290,33 @@ mod timers {
 
     #[test]
     fn generated_timers_fire_on_time_whether_or_not_a_handle_is_kept() {
+        let delays = [SECOND, 2 * SECOND, SECOND * 3 / 2, SECOND / 2000, 5_000_000 * SECOND];
         generate(100, |case| {
-            let timers = case.list(2, |case| (1 + case.below(4) as u32, case.one_in(2)));
-            let is_kept = case.one_in(2);
-            case.note(format_args!("(seconds, repeats): {timers:?}; the actor is kept: {is_kept}"));
+            let timers = case.list(2, |case| (case.pick(&delays), case.one_in(2)));
+            let (is_kept, busy) = (case.one_in(2), case.pick(&[Duration::ZERO, SECOND * 5 / 4]));
+            case.note(format_args!("(delay, repeats): {timers:?}; the actor is kept: {is_kept}"));
+            case.note(format_args!("a job keeps it busy for the first {busy:?}"));
             explore::Explorer::new().early_timeouts(false).max_schedules(1).check(move || {
                 let (context, log, start) = (context(), Log::new(), Instant::now());
                 let actor = Actor::new(&context, log.clone());
-                let note = move |log: &mut Log<u32>| log.push(start.elapsed().as_secs() as u32);
-                for &(seconds, repeats) in &timers {
+                actor.post(move |_| thread::sleep(busy));
+                let note = move |log: &mut Log<Duration>| log.push(start.elapsed());
+                let endless = actor.post_after(Duration::MAX, note);
+                for &(delay, repeats) in &timers {
                     if repeats {
-                        let tick = move |log: &mut Log<u32>, _| {
+                        let tick = move |log: &mut Log<Duration>, _| {
                             note(log);
                             Break(())
                         };
-                        actor.repeat(seconds * SECOND, tick).unwrap();
+                        actor.repeat(delay, tick).unwrap();
                     } else {
-                        actor.post_after(seconds * SECOND, note);
+                        actor.post_after(delay, note);
                     }
                 }
                 let _kept = is_kept.then_some(actor);
+                assert!(endless.cancel());
                 context.run();
-                let mut due: Vec<_> = timers.iter().map(|timer| timer.0).collect();
+                let mut due: Vec<_> = timers.iter().map(|timer| timer.0.max(busy)).collect();
                 due.sort_unstable();
                 promise_eq!(
                     log.entries(),
@@ -360,17 +363,21 @@ mod timers {
 
     /// Cancelling from one of the actor's own jobs is in time unless `job` has run already.
     #[test]
-    fn a_job_can_cancel_a_timer_that_is_already_queued_behind_it() {
+    fn a_job_can_cancel_a_timer_until_it_has_run() {
         on_time(|| {
-            let (context, log) = (context(), Log::new());
-            let actor = Actor::new(&context, log.clone());
-            let timeout = actor.post_after(SECOND, |log| log.push("timed out"));
-            actor.post(move |log| {
-                thread::sleep(2 * SECOND);
-                log.push(if timeout.cancel() { "cancelled" } else { "too late" });
-            });
-            Workers::start(&context, 2).join();
-            assert_eq!(log.entries(), ["cancelled"]);
+            for delay in [Duration::ZERO, SECOND] {
+                let (context, log) = (context(), Log::new());
+                let (actor, handles) = (Actor::new(&context, log.clone()), Log::<Timer>::new());
+                let theirs = handles.clone();
+                actor.post(move |log| {
+                    thread::sleep(2 * SECOND);
+                    log.push(if theirs.entries()[0].cancel() { "cancelled" } else { "too late" });
+                });
+                handles.push(actor.post_after(delay, |log| log.push("timed out")));
+                let other = actor.post_after(delay, |log| log.push("ran"));
+                Workers::start(&context, 2).join();
+                assert_eq!((log.entries(), other.cancel()), (vec!["cancelled", "ran"], false));
+            }
         });
     }
 

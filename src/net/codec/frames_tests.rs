@@ -1,7 +1,7 @@
 //! The contract of the codecs, in the steps of chapter 15's exercise.
 
 use super::{Codec, Decoded, LengthPrefixed, Lines};
-use crate::contract::generate;
+use crate::contract::{generate, promise, promise_eq};
 
 /// Feeds `reads` to `codec` as a session does, then ends the stream, and lists what it found.
 fn run<'a>(mut codec: impl Codec, reads: impl IntoIterator<Item = &'a [u8]>) -> Vec<String> {
@@ -51,46 +51,53 @@ mod length_prefixed {
     #[test]
     fn frames_come_out_the_same_however_the_stream_is_split() {
         assert_finds(&LengthPrefixed::new(9), b"\0\0\0\x03one\0\0\0\x05three", &["one", "three"]);
-    }
-
-    /// The limit is for what comes in.
-    #[test]
-    fn a_frame_past_the_limit_can_be_sent() {
-        assert_eq!(LengthPrefixed::new(1).encoded(b"ab"), b"\0\0\0\x02ab");
-    }
-
-    #[test]
-    fn the_prefix_is_big_endian() {
-        let codec = LengthPrefixed::default();
-        assert_eq!(codec.encoded(&[b'x'; 258])[..5], *b"\0\0\x01\x02x");
-        assert_finds(&codec, codec.encoded(&[b'x'; 258]), &["x".repeat(258)]);
+        assert_finds(
+            &LengthPrefixed::new(9),
+            b"\0\0\0\0\0\0\0\x02a",
+            &["(heartbeat)", "(truncated)"],
+        );
     }
 
     #[test]
-    fn an_empty_frame_is_a_heartbeat_as_soon_as_its_prefix_is_whole() {
-        assert_finds(&LengthPrefixed::new(9), b"\0\0\0\x01a\0\0\0\0", &["a", "(heartbeat)"]);
-    }
-
-    /// A length of zero is a heartbeat, and a length past the limit is invalid. Both are known as
-    /// soon as the four bytes of the prefix are there.
-    #[test]
-    fn a_length_past_the_limit_is_invalid_before_any_of_its_bytes_come() {
-        assert_finds(&LengthPrefixed::new(3), b"\0\0\0\x03max\0\0\0\x04", &["max", "(invalid)"]);
-        assert_finds(&LengthPrefixed::new(3), b"\xff\xff\xff\xff", &["(invalid)"]);
-    }
-
-    #[test]
-    fn generated_frames_survive_the_wire_and_a_cut_end_is_noticed() {
-        let codec = LengthPrefixed::new(20);
-        generate(60, |case| {
-            let frames: Vec<Vec<u8>> = (0..=case.below(4))
-                .map(|_| (0..=case.below(20)).map(|_| case.below(4) as u8).collect())
-                .collect();
-            let stream: Vec<u8> = frames.iter().flat_map(|frame| codec.encoded(frame)).collect();
-            let mut expected: Vec<_> = frames.iter().map(|frame| show(frame)).collect();
-            assert_finds(&codec, &stream, &expected);
-            *expected.last_mut().unwrap() = "(truncated)".into();
-            assert_finds(&codec, &stream[..stream.len() - 1], &expected);
+    fn generated_frames_are_judged_as_far_as_they_have_come() {
+        let payload = Vec::from_iter(0..251).repeat(300);
+        generate(2000, |case| {
+            let max = case.pick(&[3, 0, 255, 65_536, 1 << 24, u32::MAX as usize, usize::MAX]);
+            let mut codec = LengthPrefixed::new(max);
+            while case.more(2) {
+                let edge: u32 = case.pick(&[1, 3, 256, 65_536, 1 << 24, 1 << 31, u32::MAX - 1]);
+                let length = edge - 1 + case.below(3) as u32;
+                let frame = &payload[..payload.len().min(length as usize)];
+                let mut wire = [&length.to_be_bytes(), frame].concat();
+                case.note(format_args!("with a limit of {max}, a frame of {length} bytes"));
+                if frame.len() == length as usize {
+                    promise!(codec.encoded(frame) == wire, "The limit is for what comes in.");
+                    wire.extend(b"\0\0\0\0");
+                }
+                let end = 4 + frame.len();
+                let mut cuts = case.list(2, |case| case.pick(&[1, 3, 4, 5, end - 1, end]));
+                cuts.sort_unstable();
+                for come in cuts.into_iter().chain([wire.len()]) {
+                    case.note(format_args!("decode the first {come} bytes"));
+                    let right = match length as usize {
+                        _ if come < 4 => Decoded::Incomplete,
+                        0 => Decoded::Heartbeat { consumed: 4 },
+                        length if length > max => Decoded::Invalid,
+                        length if length > come - 4 => Decoded::Incomplete,
+                        _ => Decoded::Frame { frame, consumed: end },
+                    };
+                    promise!(
+                        codec.decode(&wire[..come]) == right,
+                        "A length of zero is a heartbeat, and a length past the limit is invalid. Both are \
+                         known as soon as the four bytes of the prefix are there."
+                    );
+                    match right {
+                        Decoded::Incomplete if come < wire.len() => {}
+                        Decoded::Incomplete | Decoded::Invalid => return,
+                        _ => break,
+                    }
+                }
+            }
         });
     }
 }
@@ -99,77 +106,75 @@ mod lines {
     use super::*;
 
     #[test]
-    fn lines_end_in_lf_or_crlf_and_the_last_needs_neither() {
-        assert_finds(
-            &Lines::new(9),
-            "one\ntwo\r\nt\rree\nlast",
-            &["one", "two", "t\\rree", "last"],
-        );
+    fn lines_come_out_the_same_however_the_stream_is_split() {
+        let stream = "\u{feff}max\r\nmuch too long\n\r\na\rb\nend";
+        assert_finds(&Lines::new(3), stream, &["max", "(oversize)", "(heartbeat)", "a\\rb", "end"]);
     }
 
-    /// An empty one is a heartbeat unless those are kept.
-    #[test]
-    fn an_empty_line_is_a_heartbeat_unless_those_are_kept() {
-        assert_finds(&Lines::new(9), "\n\r\na\n", &["(heartbeat)", "(heartbeat)", "a"]);
-        assert_finds(&Lines::new(9).keep_empty(), "\n\r\na\n", &["", "", "a"]);
+    const ENDS: &str = "A line is consumed with its ending, and its frame is its content. An empty one \
+        is a heartbeat unless those are kept.";
+    const OVERSIZE: &str = "A line is oversize as soon as its content passes the limit, ended or not. It \
+        is reported once, and consumed as far as it has come. What comes of it later, up to and including \
+        its LF, is skipped.";
+    const SEARCHES: &str = "After `Incomplete`, the next input begins with the same bytes, and they are not searched again.";
+
+    /// What counts of a line so far. Bytes that may yet prove to be its ending or a mark do not.
+    fn content(line: &[u8], is_first: bool) -> &[u8] {
+        let (line, mark) = (line.strip_suffix(b"\r").unwrap_or(line), "\u{feff}".as_bytes());
+        let start = &line[..line.len().min(mark.len())];
+        if is_first && mark.starts_with(start) { &line[start.len()..] } else { line }
     }
 
     #[test]
-    fn only_the_first_line_loses_a_byte_order_mark() {
-        assert_finds(&Lines::new(4), "\u{feff}four\n\u{feff}x\n", &["four", "\\xef\\xbb\\xbfx"]);
-    }
+    fn generated_streams_are_judged_read_by_read() {
+        let long = "x".repeat(300);
+        let pieces = ["\n", "x", "\r", "\u{feff}", "\r\n", "x", "xxx", " ", "\0", "é", &long];
+        generate(3000, |case| {
+            let (max, keeps) = (case.pick(&[4, 0, 1, 300, usize::MAX]), case.one_in(2));
+            let mut lines = if keeps { Lines::new(max).keep_empty() } else { Lines::new(max) };
+            case.note(format_args!("{lines:?}"));
+            let mut stream = case.list(12, |case| case.pick(&pieces)).concat().into_bytes();
+            stream.extend(case.pick(&[&b""[..], b"x\xff\n"]));
+            let (mut start, mut end, mut searched) = (0, 0, 0);
+            let (mut is_first, mut is_skipping) = (true, false);
+            while start + searched < stream.len() {
+                if end == start + searched {
+                    end = stream.len().min(end + case.pick(&[1000, 1, 1, 2, 5]));
+                }
+                let input = &stream[start..end];
+                case.note(format_args!("decode(\"{}\")", show(input)));
+                let ending = input.iter().position(|&byte| byte == b'\n');
+                let frame = content(&input[..ending.unwrap_or(input.len())], is_first);
+                let consumed = ending.map_or(input.len(), |at| at + 1);
+                let (right, sentence) = match frame.len() {
+                    _ if is_skipping => (Decoded::Skipped { consumed }, OVERSIZE),
+                    len if len > max => (Decoded::Oversize { consumed }, OVERSIZE),
+                    _ if ending.is_none() => (Decoded::Incomplete, ENDS),
+                    0 if !keeps => (Decoded::Heartbeat { consumed }, ENDS),
+                    _ => (Decoded::Frame { frame, consumed }, ENDS),
+                };
+                let (mut twin, mut planted) = (lines.clone(), input.to_vec());
+                promise_eq!(lines.decode(input), right, sentence);
 
-    #[test]
-    fn the_limit_does_not_count_the_ending() {
-        assert_finds(&Lines::new(3), "max\r\nover\r\nmax\n", &["max", "(oversize)", "max"]);
-    }
-
-    /// A line is oversize as soon as its content passes the limit, ended or not. It is reported
-    /// once, and consumed as far as it has come.
-    #[test]
-    fn an_oversize_line_is_reported_once_and_the_next_line_is_whole() {
-        assert_finds(&Lines::new(3), "much too long\nok\nok\n", &["(oversize)", "ok", "ok"]);
-    }
-
-    /// After `Incomplete`, the next input begins with the same bytes, and they are not searched
-    /// again.
-    #[test]
-    fn the_start_of_an_unfinished_line_is_not_searched_again() {
-        let (mut lines, mut input, mut searched_again) = (Lines::default(), vec![b'x'; 16], 0);
-        for _ in 0..100 {
-            // No session changes what it has handed in. Here an LF is planted among those bytes,
-            // and only a search that goes over them again can find it.
-            assert_eq!(lines.decode(&input), Decoded::Incomplete);
-            input.push(b'x');
-            let planted = [&input[..4], b"\n", &input[5..]].concat();
-            searched_again += usize::from(lines.clone().decode(&planted) != Decoded::Incomplete);
-        }
-        assert_eq!(searched_again, 0, "of 100 reads, so many had the line searched from its start");
-    }
-
-    /// What comes of it later, up to and including its LF, is skipped.
-    #[test]
-    fn a_line_that_never_ends_is_not_kept() {
-        let mut lines = Lines::new(3);
-        assert_eq!(lines.decode(b"endless"), Decoded::Oversize { consumed: 7 });
-        assert_eq!(lines.decode(b"more"), Decoded::Skipped { consumed: 4 });
-    }
-
-    /// A line is consumed with its ending, and its frame is its content.
-    #[test]
-    fn generated_streams_agree_with_a_plain_split() {
-        generate(300, |case| {
-            let stream =
-                case.list(10, |case| case.pick(&["\n", "a", "bc", "\r", "\u{feff}"])).concat()
-                    + "\n";
-            case.note(format_args!("{stream:?}"));
-            let judge = |line: &str| match line.len() {
-                0 => "(heartbeat)".into(),
-                1..=4 => show(line.as_bytes()),
-                _ => "(oversize)".into(),
-            };
-            let lines = stream.strip_prefix('\u{feff}').unwrap_or(&stream).lines();
-            assert_finds(&Lines::new(4), &stream, &lines.map(judge).collect::<Vec<_>>());
+                // No session changes what it has handed in. Here an LF is planted among those bytes,
+                // and only a search that goes over them again can find it.
+                if let Some(at) = input[..searched.max(1) - 1].iter().position(|&it| it == b'x') {
+                    planted[at] = b'\n';
+                    let is_misled = match twin.decode(&planted) {
+                        Decoded::Frame { consumed, .. }
+                        | Decoded::Heartbeat { consumed }
+                        | Decoded::Oversize { consumed } => consumed == at + 1,
+                        _ => false,
+                    };
+                    promise!(!is_misled, SEARCHES);
+                }
+                if right == Decoded::Incomplete {
+                    searched = input.len();
+                } else {
+                    (start, searched) = (start + consumed, 0);
+                    (is_first, is_skipping) = (false, ending.is_none());
+                }
+            }
         });
     }
 }

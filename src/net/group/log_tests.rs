@@ -1,9 +1,10 @@
 //! The contract of a context's broadcast log: the last step of chapter 16's exercise.
 
 use std::sync::Mutex as PlainMutex;
+use std::time::Duration;
 
 use super::{BroadcastLog, Group, Member, SessionId};
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{Case, cases, generate, promise, promise_eq};
 use crate::explore::{self, Explorer};
 use crate::io::{IoContext, Source};
 use crate::net::outgoing::{Budget, SharedFrames};
@@ -34,6 +35,10 @@ struct Heard {
     outbox: Vec<u8>,
     buffers: Vec<Arc<[u8]>>,
     needs_turn: bool,
+    /// How many turns it has had that it had not asked for.
+    needless_turns: usize,
+    /// How long the outbox was when the contexts had last run.
+    at_last_run: usize,
 }
 
 impl Member for Listener {
@@ -61,7 +66,8 @@ impl Member for Listener {
 
 impl Source for Listener {
     fn on_ready(self: Arc<Self>, _: Ready) {
-        self.heard.lock().unwrap().needs_turn = false;
+        let mut heard = self.heard.lock().unwrap();
+        heard.needless_turns += usize::from(!std::mem::take(&mut heard.needs_turn));
     }
 }
 
@@ -76,17 +82,22 @@ impl Listener {
     }
 }
 
-/// `N` members, dealt round `contexts` contexts.
-fn members<const N: usize>(contexts: usize) -> (Vec<IoContext>, [Arc<Listener>; N]) {
+/// `count` members, dealt round `contexts` contexts. Some of their ids have the same low 32 bits.
+fn crowd(count: usize, contexts: usize) -> (Vec<IoContext>, Vec<Arc<Listener>>) {
     let contexts: Vec<_> = (0..contexts).map(|_| IoContext::new().unwrap()).collect();
     let budget = Budget::new(usize::MAX, 1, Gauge::new());
     let logs: Vec<_> =
         contexts.iter().map(|c| BroadcastLog::new(c.clone(), budget.clone())).collect();
     let member = |id: usize| {
         let (log, (heard, interruption)) = (logs[id % logs.len()].clone(), Default::default());
-        Arc::new(Listener { id: id as u64, log, heard, interruption })
+        Arc::new(Listener { id: (id as u64) << 31, log, heard, interruption })
     };
-    (contexts, std::array::from_fn(member))
+    (contexts, (0..count).map(member).collect())
+}
+
+fn members<const N: usize>(contexts: usize) -> (Vec<IoContext>, [Arc<Listener>; N]) {
+    let (contexts, members) = crowd(N, contexts);
+    (contexts, std::array::from_fn(|index| members[index].clone()))
 }
 
 fn group_of(members: &[Arc<Listener>]) -> Arc<Group<Listener>> {
@@ -95,57 +106,100 @@ fn group_of(members: &[Arc<Listener>]) -> Arc<Group<Listener>> {
     group
 }
 
+/// Something that is done with one of two groups, or with one of four members.
+#[derive(Clone, Debug)]
+enum Call {
+    Broadcast {
+        group: usize,
+    },
+    JoinOrLeave {
+        group: usize,
+        member: usize,
+    },
+    CatchUp {
+        member: usize,
+    },
+    /// The call is made when the member is next offered a broadcast.
+    WhileServing {
+        member: usize,
+        call: Box<Call>,
+    },
+}
+
+fn any_call(case: &mut Case) -> Call {
+    let (group, member) = (case.below(2), case.below(4));
+    match case.below(7) {
+        0..3 => Call::Broadcast { group },
+        3 => Call::JoinOrLeave { group, member },
+        4 => Call::CatchUp { member },
+        _ => Call::WhileServing { member, call: Box::new(any_call(case)) },
+    }
+}
+
+/// Two groups, and what each member has been sent.
+struct World {
+    members: Vec<Arc<Listener>>,
+    groups: [Arc<Group<Listener>>; 2],
+    sent: PlainMutex<(u8, Vec<Vec<u8>>)>,
+}
+
+impl World {
+    fn make(self: &Arc<Self>, call: Call, sentence: &str) {
+        match call {
+            Call::Broadcast { group } => {
+                let (members, mut sent) = (self.groups[group].members(), self.sent.lock().unwrap());
+                let frame = sent.0.wrapping_add(1);
+                members.iter().for_each(|member| sent.1[(member.id >> 31) as usize].push(frame));
+                sent.0 = frame;
+                drop(sent);
+                self.groups[group].broadcast(vec![frame]);
+            }
+            Call::JoinOrLeave { group, member } => {
+                let (group, member) = (&self.groups[group], &self.members[member]);
+                assert!(group.join(member) || group.leave(member));
+            }
+            Call::CatchUp { member } => {
+                let owed = self.sent.lock().unwrap().1[member].clone();
+                promise!(self.members[member].caught_up().starts_with(&owed), sentence);
+            }
+            Call::WhileServing { member, call } => {
+                let world = Arc::downgrade(self);
+                let interruption = move || world.upgrade().unwrap().make(*call, NEVER_WAITS);
+                *self.members[member].interruption.lock().unwrap() = Some(Box::new(interruption));
+            }
+        }
+    }
+}
+
 #[test]
 fn generated_joins_leaves_and_broadcasts_reach_each_member_in_the_order_made() {
     generate(300, |case| {
-        let (contexts, members) = members::<4>(1 + case.below(2));
-        let groups = [group_of(&members), group_of(&[])];
-        let (mut is_in, mut sent, mut frame) =
-            ([[true; 4], [false; 4]], [(); 4].map(|()| Vec::new()), 0_u8);
-        while case.more(15) {
-            let (group, one) = (case.below(2), case.below(4));
-            match case.below(6) {
-                0..3 => {
-                    frame = frame.wrapping_add(1);
-                    case.note(format_args!("group {group} broadcasts {frame}"));
-                    let reached = (0..4).filter(|&member| is_in[group][member]);
-                    assert_eq!(groups[group].broadcast(vec![frame]), reached.clone().count());
-                    reached.for_each(|member| sent[member].push(frame));
+        let (contexts, count) = (1 + case.below(2), if case.one_in(30) { 300 } else { 4 });
+        let rounds = case.list(2, |case| case.list(if count == 4 { 12 } else { 3 }, any_call));
+        case.note(format_args!("{count} members on {contexts} contexts are in group 0"));
+        rounds.iter().for_each(|calls| case.note(format_args!("{calls:?}, and the contexts run")));
+        Explorer::new().max_schedules(1).max_steps(1_000_000).check(move || {
+            let (contexts, members) = crowd(count, contexts);
+            let (groups, sent) = ([group_of(&members), group_of(&[])], (0, vec![vec![]; count]));
+            let world = Arc::new(World { members, groups, sent: sent.into() });
+            for calls in &rounds {
+                calls.iter().for_each(|call| world.make(call.clone(), CATCHES_UP));
+                for member in &world.members {
+                    let heard = member.heard.lock().unwrap();
+                    promise_eq!(heard.needs_turn, heard.outbox.len() > heard.at_last_run, QUEUES);
                 }
-                3 => {
-                    case.note(format_args!("member {one} joins or leaves group {group}"));
-                    is_in[group][one] ^= true;
-                    let (group, joins) = (&groups[group], is_in[group][one]);
-                    assert!(if joins {
-                        group.join(&members[one])
-                    } else {
-                        group.leave(&members[one])
-                    });
+                // A call in one context's delivery can give the other more to do.
+                while contexts.iter().any(|it| it.wait_for_rest(Duration::ZERO).is_none()) {
+                    contexts.iter().for_each(IoContext::run);
                 }
-                4 => {
-                    case.note(format_args!("member {one} catches up"));
-                    promise_eq!(members[one].caught_up(), sent[one], CATCHES_UP);
-                }
-                _ => {
-                    let other = case.below(4);
-                    case.note(format_args!(
-                        "member {other} catches up while {one} is being served"
-                    ));
-                    let (theirs, (sender, seen)) =
-                        (members[other].clone(), std::sync::mpsc::channel());
-                    let interruption = move || sender.send(theirs.caught_up()).unwrap();
-                    *members[one].interruption.lock().unwrap() = Some(Box::new(interruption));
-                    members[one].caught_up();
-                    members[one].interruption.lock().unwrap().take();
-                    promise!(seen.try_iter().all(|seen| seen == sent[other]), NEVER_WAITS);
+                for (member, sent) in world.members.iter().zip(&world.sent.lock().unwrap().1) {
+                    let mut heard = member.heard.lock().unwrap();
+                    promise_eq!(heard.outbox, *sent, DELIVERS);
+                    promise_eq!((heard.needs_turn, heard.needless_turns), (false, 0), QUEUES);
+                    heard.at_last_run = heard.outbox.len();
                 }
             }
-        }
-        contexts.iter().for_each(IoContext::run);
-        for (member, sent) in members.iter().zip(sent) {
-            promise_eq!(member.outbox(), sent, DELIVERS);
-            promise!(!member.heard.lock().unwrap().needs_turn, QUEUES);
-        }
+        });
     });
 }
 
@@ -165,18 +219,21 @@ fn broadcasts_that_follow_each_other_reach_all_contexts_in_one_buffer() {
 
 #[test]
 fn neither_a_broadcast_nor_a_member_waits_for_a_delivery_that_is_stuck() {
-    explore::check(|| {
+    Explorer::new().preemptions(16).max_schedules(cases(1000)).check(|| {
         let (contexts, [first, last]) = members(1);
         let (group, theirs) = (group_of(&[first.clone(), last.clone()]), last.clone());
+        let other_group = group_of(std::slice::from_ref(&first));
         group.broadcast(vec![1]);
         let meanwhile = move || {
             group.broadcast(vec![2]);
+            let speaker = thread::spawn(move || other_group.broadcast(vec![3]));
             promise_eq!(theirs.caught_up(), [1, 2], NEVER_WAITS);
+            speaker.join().unwrap();
         };
         let interruption = move || thread::spawn(meanwhile).join().unwrap();
         *first.interruption.lock().unwrap() = Some(Box::new(interruption));
         contexts[0].run();
-        assert_eq!([first.outbox(), last.outbox()], [[1, 2]; 2]);
+        assert_eq!([first.outbox(), last.outbox()], [vec![1, 2, 3], vec![1, 2]]);
     });
 }
 

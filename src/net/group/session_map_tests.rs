@@ -1,17 +1,38 @@
 //! The contract of `SessionMap`, in the steps of chapter 16's exercise.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{SessionId, SessionMap};
-use crate::contract::{cases, check_model};
+use crate::contract::{Case, cases, check_model, generate, promise, promise_eq};
 use crate::explore::{self, Explorer};
 use crate::model::ModelTest;
-use crate::sync::{Arc, thread};
+use crate::sync::{Arc, Weak, thread};
 
 fn map_of(count: u64) -> SessionMap<u64> {
     let map = SessionMap::new();
     (1..=count).for_each(|number| assert_eq!(map.insert(number.into(), Arc::new(number)), None));
     map
+}
+
+/// Many of these share a shard, or their low 32 bits.
+fn any_id(case: &mut Case) -> u64 {
+    case.pick(&[0, 64, 1 << 32, u64::MAX - 63]) + case.pick(&[1, 0, 2, 31, 32, 63])
+}
+
+/// Explores `look` while another thread changes the shard of id 1, which stays in the map.
+fn while_its_shard_changes(look: fn(&SessionMap<u64>)) {
+    Explorer::new().preemptions(16).check(move || {
+        let map = Arc::new(map_of(1));
+        map.insert(129.into(), Arc::new(129));
+        let theirs = map.clone();
+        let other = thread::spawn(move || {
+            theirs.remove(129.into());
+            theirs.insert(1.into(), Arc::new(1));
+            theirs.insert(65.into(), Arc::new(65));
+        });
+        look(&map);
+        other.join().unwrap();
+    });
 }
 
 /// The latest id, and the entries.
@@ -38,13 +59,15 @@ fn next_id(plain: &mut Plain) -> u64 {
     plain.0
 }
 
+const INSERTS: &str = "Stores `value` under `id`, and returns what was there.";
+const REMOVES: &str =
+    "Takes out what is stored under `id`. Of several threads that try, one gets it.";
+const FINDS: &str = "What is stored under `id`.";
 const SENTENCES: &[(&str, &str)] = &[
     (" next_id()", "The next id: 1, 2, 3 and so on, each to one caller only."),
-    (" len()", "How many entries there are."),
-    (" visit()", "once for each entry that is there throughout the call"),
-    (" remove(", "Takes out what is stored under `id`. Of several threads that try, one gets it."),
-    (" find(", "What is stored under `id`."),
-    (" insert(", "Stores `value` under `id`, and returns what was there."),
+    (" remove(", REMOVES),
+    (" find(", FINDS),
+    (" insert(", INSERTS),
 ];
 
 mod finding {
@@ -53,67 +76,68 @@ mod finding {
     #[test]
     fn generated_calls_agree_with_a_plain_map() {
         check_model(model().size(2, 2).draw(0, cases(60)), SENTENCES);
-        let counted = model().op("len", SessionMap::len, |plain| plain.1.len());
-        check_model(counted.size(1, 8).draw(0, cases(40)), SENTENCES);
     }
 
-    /// Stores `value` under `id`, and returns what was there. Takes out what is stored under `id`.
-    /// What is stored under `id`. How many entries there are.
+    /// Each pair of calls meets in one shard, with a switch of threads even while a lock is held.
     #[test]
-    fn what_is_inserted_is_found_until_it_is_removed() {
-        let (map, id) = (map_of(200), SessionId::from(70));
-        assert_eq!((map.len(), map.find(id)), (200, Some(Arc::new(70))));
-        assert_eq!(map.insert(id, Arc::new(0)), Some(Arc::new(70)));
-        assert_eq!((map.remove(id), map.remove(id)), (Some(Arc::new(0)), None));
-        assert_eq!((map.len(), map.find(id), map.find(u64::MAX.into())), (199, None, None));
-    }
-
-    #[test]
-    fn generated_races_in_one_shard_agree_with_a_plain_map() {
-        let test = ModelTest::new(|| map_of(1), BTreeMap::from([(1, 1)]))
-            .op_with(
-                "insert",
-                [(1, 2), (1, 3), (65, 4)],
-                |map, (id, value): (u64, u64)| map.insert(id.into(), Arc::new(value)),
-                |model, (id, value)| model.insert(id, value).map(Arc::new),
-            )
-            .op_with(
-                "remove",
-                [1, 65],
-                |map, id: u64| map.remove(id.into()),
-                |model, id| model.remove(&id).map(Arc::new),
-            )
-            .op_with(
-                "find",
-                [1, 65],
-                |map, id: u64| map.find(id.into()),
-                |model, id| model.get(&id).copied().map(Arc::new),
-            );
-        let sentences = [("", "Stores `value` under `id`, and returns what was there.")];
-        check_model(test.size(2, 2).draw(0, cases(60)), &sentences);
-    }
-
-    #[test]
-    fn ids_count_up_from_one_and_are_not_reused() {
-        let map = SessionMap::new();
-        for expected in 1..=3 {
-            let id = map.next_id();
-            assert_eq!(u64::from(id), expected);
-            map.insert(id, Arc::new(()));
-            map.remove(id);
+    fn no_call_gives_up_on_a_busy_shard_or_lets_go_of_it_halfway() {
+        let calls = ["insert(1, 8)", "remove(1)", "find(1)", "insert(65, 7)"];
+        let mut test = model().explorer(Explorer::new().preemptions(16)).draw(0, 1);
+        for (one, other) in calls.iter().flat_map(|&one| calls.map(|other| (one, other))) {
+            for before in [&[][..], &["insert(1, 7)"]] {
+                test = test.scenario(before, &[&[one], &[other]], &["find(1)", "find(65)"]);
+            }
         }
+        check_model(test, SENTENCES);
+    }
+
+    #[test]
+    fn generated_ids_are_stored_in_their_own_shards() {
+        generate(200, |case| {
+            let (map, mut plain) = (SessionMap::new(), BTreeMap::new());
+            while case.more(30) {
+                let (id, key) = (any_id(case), |id: u64| (id % 64, id));
+                if case.one_in(4) {
+                    case.note(format_args!("remove({id})"));
+                    promise_eq!(map.remove(id.into()), plain.remove(&key(id)), REMOVES);
+                } else {
+                    case.note(format_args!("insert({id})"));
+                    let old = plain.insert(key(id), Arc::new(id));
+                    promise_eq!(map.insert(id.into(), Arc::new(id)), old, INSERTS);
+                }
+                promise_eq!(map.find(id.into()), plain.get(&key(id)).cloned(), FINDS);
+                promise_eq!(map.len(), plain.len(), "How many entries there are.");
+            }
+            let mut shards = Vec::new();
+            map.for_each_locked(|id| shards.push(**id % 64));
+            promise!(
+                shards.is_sorted(),
+                "The shard that `id` lives in: its remainder by 64, so that neighbours are in different ones."
+            );
+        });
     }
 
     /// Shards are counted one after another, so entries that come and go meanwhile may or may not be in
     /// the sum.
     #[test]
     fn an_entry_that_stays_is_counted_whatever_else_comes() {
-        Explorer::new().preemptions(1).check(|| {
-            let map = Arc::new(map_of(1));
-            let theirs = map.clone();
-            let other = thread::spawn(move || theirs.insert(2.into(), Arc::new(2)));
-            assert!((1..=2).contains(&map.len()));
-            other.join().unwrap();
+        while_its_shard_changes(|map| assert!((1..=3).contains(&map.len())));
+    }
+
+    /// Shards are counted one after another, so entries that come and go meanwhile may or may not be in
+    /// the sum.
+    #[test]
+    fn a_count_that_waits_for_one_shard_holds_no_other() {
+        Explorer::new().preemptions(1).max_schedules(cases(200)).check(|| {
+            let (map, mut others) = (Arc::new(map_of(1)), Vec::new());
+            map.for_each_locked(|_| {
+                let (writer, counter) = (map.clone(), map.clone());
+                others.push(thread::spawn(move || _ = writer.remove(1.into())));
+                others.push(thread::spawn(move || _ = counter.len()));
+                explore::settle();
+                map.remove(64.into());
+            });
+            others.into_iter().for_each(|other| other.join().unwrap());
         });
     }
 
@@ -142,7 +166,6 @@ mod finding {
         (0..100).for_each(|_| three_open_a_session_and_race_to_remove_one());
     }
 
-    /// The shard that `id` lives in: its remainder by 64, so that neighbours are in different ones.
     /// Finds do not wait for each other, even in one shard.
     #[test]
     fn a_locked_shard_holds_up_neither_finds_nor_the_other_63_shards() {
@@ -162,53 +185,57 @@ mod finding {
 mod visiting {
     use super::*;
 
-    #[test]
-    fn generated_visits_see_what_a_plain_map_holds() {
-        let visit = |map: &SessionMap<u64>| {
-            let mut seen = Vec::new();
-            map.for_each(|id, value| seen.push((u64::from(id), value.clone())));
-            seen.sort_unstable();
-            seen
-        };
-        let test = model().op("visit", visit, |plain| Vec::from_iter(plain.1.clone()));
-        check_model(test.size(1, 8).draw(0, cases(40)), SENTENCES);
+    const VISITS: &str = "Calls `visit`, with no lock held, once for each entry that is there throughout \
+        the call, and at most once for the others. The order is not specified.";
+
+    /// A value that writes to every shard when it is dropped, if it has a map.
+    struct Leaver(u64, Weak<SessionMap<Leaver>>);
+
+    impl Drop for Leaver {
+        fn drop(&mut self) {
+            if let Some(map) = self.1.upgrade() {
+                (1000..1064).for_each(|id| drop(map.remove(id.into())));
+            }
+        }
     }
 
     #[test]
-    fn every_entry_is_visited_once() {
-        let mut seen = Vec::new();
-        map_of(200).for_each(|id, value| seen.push((u64::from(id), **value)));
-        seen.sort_unstable();
-        assert!(seen.into_iter().eq((1..=200).map(|number| (number, number))));
-    }
-
-    /// Calls `visit`, with no lock held, once for each entry that is there throughout the call, and
-    /// at most once for the others. The order is not specified.
-    #[test]
-    fn a_visitor_may_use_the_map() {
-        explore::check(|| {
-            let map = map_of(3);
-            map.for_each(|id, _| assert!(map.remove(id).is_some()));
-            assert!(map.is_empty());
+    fn a_visitor_of_generated_entries_may_change_the_map_and_so_may_their_destructors() {
+        generate(100, |case| {
+            let (some, crowd) = (case.list(4, any_id), case.pick(&[0, 0, 0, 300]));
+            let edits = case.list(4, |case| (case.one_in(2).then(|| any_id(case)), case.one_in(3)));
+            case.note(format_args!("the map has {some:?}, and {crowd} more in one shard"));
+            case.note(format_args!(
+                "visits remove (another id or their own, to put it back): {edits:?}"
+            ));
+            Explorer::new().max_schedules(1).check(move || {
+                let map = Arc::new(SessionMap::new());
+                let add = |id: u64, owner| drop(map.insert(id.into(), Arc::new(Leaver(id, owner))));
+                let mut stayers = BTreeSet::from_iter((0..crowd).map(|n| 6401 + 64 * n));
+                stayers.iter().for_each(|&id| add(id, Weak::new()));
+                some.iter().for_each(|&id| add(id, Arc::downgrade(&map)));
+                stayers.extend(&some);
+                let (mut seen, mut edits) = (BTreeSet::new(), edits.iter());
+                map.for_each(|id, value| {
+                    promise!(id == value.0.into() && seen.insert(value.0), VISITS);
+                    if let Some(&(other, comes_back)) = edits.next() {
+                        let id = other.unwrap_or(value.0);
+                        map.remove(id.into());
+                        stayers.remove(&id);
+                        comes_back.then(|| add(id, Arc::downgrade(&map)));
+                    }
+                });
+                promise!(seen.is_superset(&stayers), VISITS);
+            });
         });
     }
 
     #[test]
-    fn a_value_may_use_the_map_when_it_is_dropped() {
-        struct Leaver(Arc<SessionMap<Leaver>>);
-        impl Drop for Leaver {
-            fn drop(&mut self) {
-                self.0.remove(65.into());
-            }
-        }
-        explore::check(|| {
-            let map = Arc::new(SessionMap::new());
-            for _ in 0..2 {
-                map.insert(1.into(), Arc::new(Leaver(map.clone())));
-            }
-            map.insert(2.into(), Arc::new(Leaver(map.clone())));
-            map.for_each(|id, _| drop(map.remove(id)));
-            assert_eq!(Arc::strong_count(&map), 1);
+    fn an_entry_that_stays_is_visited_whatever_else_comes() {
+        while_its_shard_changes(|map| {
+            let mut visits = 0;
+            map.for_each(|id, _| visits += usize::from(id == 1.into()));
+            promise_eq!(visits, 1, VISITS);
         });
     }
 }

@@ -1,8 +1,10 @@
 //! The contract of `leave_peer`: the last step of chapter 17's exercise.
 
+use super::Stop::{Answer, Close, Fin, Goodbye, NotAsked, Read};
 use super::facts::{Called, Input, Machine, Output, Phase, Socket};
-use super::{Access, Action, Backlog, Stop};
+use super::{Access, Action, Backlog};
 use crate::contract::{generate, promise_eq};
+use crate::net::CloseReason::{Closed, IdleTimeout, PeerClosed, SlowConsumer, Stopped};
 
 const CUT_OFF: &str = "Ends the output, and then the connection. A session that is cut off goes at \
     once. That is a `Reset` if it was aborted, if it `has_failed`, or if it still `has_output`, and \
@@ -14,8 +16,9 @@ const LINGERS: &str = "A closing session is released only when a FIN has gone ea
 
 #[test]
 fn generated_sessions_end_in_order_or_with_a_reset() {
-    generate(2000, |case| {
-        let phase = case.pick(&[Phase::Closing, Phase::Open, Phase::CutOff, Phase::Aborted]);
+    generate(10_000, |case| {
+        let open = case.pick(&[Phase::Open, Phase::Finishing, Phase::Handshake]);
+        let phase = case.pick(&[Phase::Closing, open, Phase::CutOff, Phase::Aborted]);
         let outputs =
             [Output::Ending, Output::Complete, Output::FinSent, Output::Lost, Output::Open];
         let output = case.pick(&outputs[..if phase == Phase::Closing { 3 } else { 5 }]);
@@ -23,17 +26,22 @@ fn generated_sessions_end_in_order_or_with_a_reset() {
         let before = Machine {
             phase,
             output,
-            stop: case.pick(&[Stop::NotAsked, Stop::Goodbye, Stop::Close, Stop::Fin]),
+            stop: case.pick(&[NotAsked, Read, Answer, Goodbye, Close, Fin]),
             socket: case.pick(&[Socket::Empty, Socket::Readable, Socket::Ended]),
             backlog: if may_have_output && case.one_in(4) {
-                Backlog::Short
+                case.pick(&[Backlog::Short, Backlog::Long, Backlog::Pausing])
             } else {
                 Backlog::Empty
             },
             is_reserved: may_have_output && case.one_in(4),
-            called: if phase == Phase::Open { Called::Open } else { Called::Close },
-            input: if phase == Phase::Open { Input::Flowing } else { Input::Over },
-            access: Access::Sealed,
+            called: match phase {
+                Phase::Handshake => Called::Nothing,
+                Phase::Open | Phase::Finishing => case.pick(&[Called::Open, Called::Stopping]),
+                _ => Called::Close,
+            },
+            input: case.pick(&[Input::Over, Input::Flowing][..1 + usize::from(phase == open)]),
+            access: if phase == open { Access::NoFrames } else { Access::Sealed },
+            reason: case.pick(&[Closed, PeerClosed, IdleTimeout, Stopped, SlowConsumer]),
             ..Machine::RESTING
         };
         case.note(format_args!("{before:?}"));
@@ -42,7 +50,7 @@ fn generated_sessions_end_in_order_or_with_a_reset() {
             (Phase::Aborted, _) | (Phase::CutOff, Output::Lost) => (Some(Action::Reset), CUT_OFF),
             (Phase::CutOff, _) if before.has_output() => (Some(Action::Reset), CUT_OFF),
             (Phase::CutOff, _) => (Some(Action::Release), CUT_OFF),
-            _ if before.has_output() || before.stop == Stop::Close => (None, WAITS),
+            _ if before.has_output() || before.stop == Close => (None, WAITS),
             (_, Output::Ending) => {
                 after.output = Output::Complete;
                 (Some(Action::CloseTransport), ENDS_OUTPUT)

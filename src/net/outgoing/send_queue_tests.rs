@@ -4,7 +4,10 @@ use std::io::{self, ErrorKind, IoSlice, Write};
 use std::sync::Arc;
 
 use super::SendQueue;
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{broken, generate, promise, promise_eq};
+
+const GATHERS: &str =
+    "Each write is one `write_vectored` of all that is queued, up to 1,024 slices.";
 
 /// Answers each write from a script: take so many bytes, or fail. Then it takes everything.
 #[derive(Default)]
@@ -26,8 +29,8 @@ impl Socket {
 }
 
 impl Write for Socket {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_vectored(&[IoSlice::new(bytes)])
+    fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+        panic!("{}", broken(GATHERS))
     }
 
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
@@ -100,219 +103,130 @@ mod gathering {
         assert_eq!(queue.flush(&mut socket).unwrap(), 0);
         assert_eq!(socket.offers.len(), 1, "an empty queue makes no system call");
     }
-
-    /// The queue lets go of the buffer once all of it is written.
-    #[test]
-    fn a_shared_buffer_is_written_from_where_it_lies_and_then_let_go() {
-        let (buffer, mut queue, mut socket) = (shared("news"), SendQueue::new(), Socket::default());
-        queue.push_shared(buffer.clone(), 1);
-        queue.flush(&mut socket).unwrap();
-        assert_eq!(socket.offers, [[(buffer.as_ptr().addr(), 4)]]);
-        assert_eq!(Arc::strong_count(&buffer), 1);
-    }
-
-    /// If the last chunk is a copy too, and shorter than 64 KiB, they are added to it.
-    #[test]
-    fn small_copies_are_packed_into_slices_of_about_64_kib() {
-        let (mut queue, mut socket) = (SendQueue::new(), Socket::default());
-        (0..2000).for_each(|_| queue.push(&[7; 100], 1));
-        queue.flush(&mut socket).unwrap();
-        assert_eq!(socket.slice_counts(), [4]);
-    }
-
-    /// Each write is one `write_vectored` of all that is queued, up to 1,024 slices.
-    #[test]
-    fn more_slices_than_one_write_takes_need_several() {
-        let (mut queue, mut socket) = (SendQueue::new(), Socket::default());
-        (0..2500).for_each(|_| queue.push_shared(shared("x"), 1));
-        assert_eq!(queue.flush(&mut socket).unwrap(), 2500);
-        assert_eq!(socket.slice_counts(), [1024, 1024, 452]);
-    }
 }
 
 mod full_sockets {
+    use super::ErrorKind::*;
     use super::*;
 
     const PUSHES: &str = "Queues a copy of `bytes`, which hold `frames` frames. Queues `bytes`, which \
         hold `frames` frames, without copying them. Empty `bytes` are ignored.";
+    const PACKS: &str =
+        "If the last chunk is a copy too, and shorter than 64 KiB, they are added to it.";
+    const LETS_GO: &str = "The queue lets go of the buffer once all of it is written.";
     const WRITES: &str = "Writes until the queue is empty or `socket` is full, and returns how many \
-        bytes it took.";
+        bytes it took. An `Interrupted` write is repeated. Any other error is returned.";
     const STOPS: &str = "The socket is full when it says `WouldBlock` or takes less than it was \
         offered; it is then not asked again, and the rest stays queued where it lies, with no byte moved.";
 
-    #[test]
-    fn generated_pushes_come_out_once_and_in_order_however_the_writes_are_cut() {
-        generate(300, |case| {
-            let (mut queue, mut socket, mut pushed) =
-                (SendQueue::new(), Socket::default(), Vec::new());
-            while case.more(12) {
-                if case.one_in(3) {
-                    let (room, waiting) = (case.below(12), pushed.len() - socket.taken.len());
-                    case.note(format_args!("flush to a socket with room for {room}"));
-                    socket.script =
-                        vec![if room == 0 { Err(ErrorKind::WouldBlock) } else { Ok(room) }];
-                    socket.offers.clear();
-                    promise_eq!(queue.flush(&mut socket).unwrap(), room.min(waiting), WRITES);
-                    promise!(socket.offers.len() <= 1, STOPS);
-                } else {
-                    let (start, is_shared) = (pushed.len(), case.one_in(2));
-                    pushed.extend((start..start + case.below(6)).map(|at| at as u8));
-                    case.note(format_args!("push {:?}, shared: {is_shared}", &pushed[start..]));
-                    match is_shared {
-                        true => queue.push_shared(pushed[start..].into(), 1),
-                        false => queue.push(&pushed[start..], 1),
-                    }
-                }
-                promise!(pushed.starts_with(&socket.taken), WRITES);
-                promise_eq!(queue.len(), pushed.len() - socket.taken.len(), PUSHES);
-                promise_eq!(queue.frames() == 0, queue.is_empty(), PUSHES);
-            }
-        });
+    /// What one slice of a write is to be made from.
+    #[derive(Default)]
+    struct Chunk {
+        len: usize,
+        written: usize,
+        frames: usize,
+        is_shared: bool,
+        /// Where its unwritten bytes lie, if that is known. A copy may move when it grows.
+        address: Option<usize>,
     }
 
-    /// Flushes a model, which has the unwritten length of each chunk and whether it is a copy. Returns
-    /// the outcome, and how many slices each write has.
-    fn flush_model(
-        chunks: &mut Vec<(usize, bool)>,
+    /// Checks each write that `socket` was offered, takes off `chunks` what `script` says it took, and
+    /// returns what the flush should have.
+    fn follow_flush(
+        chunks: &mut Vec<Chunk>,
         script: &[Result<usize, ErrorKind>],
-    ) -> (Result<usize, ErrorKind>, Vec<usize>) {
-        let (mut total, mut counts) = (0, Vec::new());
-        while !chunks.is_empty() {
-            let (answer, count) = (script.get(counts.len()), chunks.len().min(1024));
-            counts.push(count);
-            let mut room = match answer.copied().unwrap_or(Ok(usize::MAX)) {
-                Ok(room) => room,
-                Err(ErrorKind::Interrupted) => continue,
-                Err(ErrorKind::WouldBlock) => break,
-                Err(kind) => return (Err(kind), counts),
+        socket: &Socket,
+    ) -> Result<usize, ErrorKind> {
+        let (mut outcome, mut offers, mut script) = (Ok(0), socket.offers.iter(), script.iter());
+        let mut goes_on = true;
+        while goes_on && !chunks.is_empty() {
+            let offer = offers.next().unwrap_or_else(|| panic!("{}", broken(WRITES)));
+            let lengths = Vec::from_iter(offer.iter().map(|slice| slice.1));
+            let right = Vec::from_iter(chunks.iter().take(1024).map(|it| it.len - it.written));
+            promise_eq!(lengths.len(), right.len(), &format!("{PACKS} {GATHERS}"));
+            promise_eq!(lengths, right, &format!("{PACKS} {GATHERS}"));
+            let answer = script.next().copied().unwrap_or(Ok(usize::MAX));
+            let (mut room, offered) = (answer.unwrap_or(0), lengths.iter().sum());
+            outcome = match answer {
+                Ok(_) | Err(Interrupted | WouldBlock) => outcome.map(|sum| sum + room.min(offered)),
+                Err(kind) => Err(kind),
             };
-            for (left, _) in &mut chunks[..count] {
-                let taken = room.min(*left);
-                (*left, room, total) = (*left - taken, room - taken, total + taken);
+            goes_on = room >= offered || answer == Err(Interrupted);
+            for (chunk, &(address, len)) in chunks.iter_mut().zip(offer) {
+                promise!(chunk.address.is_none_or(|known| known == address), STOPS);
+                let taken = room.min(len);
+                (chunk.written, chunk.address) = (chunk.written + taken, Some(address + taken));
+                room -= taken;
             }
-            let is_full = chunks[count - 1].0 > 0;
-            chunks.retain(|chunk| chunk.0 > 0);
-            if is_full {
-                break;
-            }
+            chunks.retain(|chunk| chunk.written < chunk.len);
         }
-        (Ok(total), counts)
+        promise!(offers.next().is_none(), STOPS);
+        outcome
     }
 
     #[test]
-    fn generated_answers_to_each_write_are_met_as_a_list_of_chunks_says() {
-        use ErrorKind::{BrokenPipe, Interrupted, WouldBlock};
-        const PACKS: &str =
-            "If the last chunk is a copy too, and shorter than 64 KiB, they are added to it.";
-        let answers =
-            [Ok(usize::MAX), Ok(1), Ok(4), Err(WouldBlock), Err(Interrupted), Err(BrokenPipe)];
-        generate(300, |case| {
-            let (mut queue, mut chunks) = (SendQueue::new(), Vec::new());
+    fn generated_pushes_come_out_once_and_in_order_whatever_the_socket_answers() {
+        let pool = Vec::from_iter(0..251).repeat(5000);
+        let errors = [WouldBlock, Interrupted, BrokenPipe, ConnectionReset, TimedOut, WriteZero];
+        generate(600, |case| {
+            let (mut queue, mut chunks) = (SendQueue::new(), Vec::<Chunk>::new());
+            let (mut waiting, mut buffers) = (Vec::new(), Vec::new());
             while case.more(10) {
-                if case.one_in(2) {
-                    case.note("push 3 bytes");
-                    queue.push(b"abc", 1);
-                    match chunks.last_mut() {
-                        Some((left, true)) => *left += 3,
-                        _ => chunks.push((3, true)),
+                let sizes = [3, 1, 0, 65_533, 65_535, 65_536, 1_100_000];
+                let choices = if case.one_in(4) { &sizes[..] } else { &sizes[..3] };
+                let (len, frames) = (case.pick(choices), case.pick(&[1, 3, 0]));
+                let bytes = &pool[case.below(251)..][..len];
+                match case.below(4) {
+                    0 | 1 => {
+                        case.note(format_args!("push({len} bytes, {frames})"));
+                        queue.push(bytes, frames);
+                        waiting.extend_from_slice(bytes);
+                        match chunks.last_mut() {
+                            _ if len == 0 => {}
+                            Some(last) if !last.is_shared && last.len < 65_536 => {
+                                (last.len, last.frames) = (last.len + len, last.frames + frames);
+                                last.address = None;
+                            }
+                            _ => chunks.push(Chunk { len, frames, ..Chunk::default() }),
+                        }
                     }
-                } else if case.one_in(3) {
-                    let count = case.pick(&[1, 1024, 1030]);
-                    case.note(format_args!("push {count} shared buffers of 2 bytes"));
-                    (0..count).for_each(|_| queue.push_shared(shared("de"), 1));
-                    chunks.extend(std::iter::repeat_n((2, false), count));
-                } else {
-                    let script = case.list(3, |case| case.pick(&answers));
-                    case.note(format_args!("flush to a socket that answers {script:?}"));
-                    let (outcome, counts) = flush_model(&mut chunks, &script);
-                    let mut socket = Socket::scripted(script);
-                    let flushed = queue.flush(&mut socket).map_err(|error| error.kind());
-                    promise_eq!(
-                        flushed,
-                        outcome,
-                        &format!("{WRITES} Any other error is returned.")
-                    );
-                    promise_eq!(socket.slice_counts(), counts, &format!("{PACKS} {STOPS}"));
-                    if outcome.is_err() {
-                        return;
+                    2 => {
+                        let is_many = len < 4 && case.one_in(6);
+                        let times = case.pick(if is_many { &[1024, 2050] } else { &[1, 2] });
+                        case.note(format_args!(
+                            "push_shared({len} bytes, {frames}), {times} times"
+                        ));
+                        let buffer = Arc::<[u8]>::from(bytes);
+                        let address = Some(buffer.as_ptr().addr());
+                        for _ in 0..times {
+                            queue.push_shared(buffer.clone(), frames);
+                            waiting.extend_from_slice(bytes);
+                            let chunk = Chunk { len, written: 0, frames, is_shared: true, address };
+                            chunks.extend((len > 0).then_some(chunk));
+                        }
+                        buffers.push(buffer);
+                    }
+                    _ => {
+                        let mut script = vec![Err(Interrupted); case.pick(&[0, 0, 0, 20])];
+                        script.extend(case.list(3, |case| match case.one_in(3) {
+                            true => Err(case.pick(&errors)),
+                            false => Ok(case.pick(&[usize::MAX, 0, 1, 3, 4, 1024, 65_536])),
+                        }));
+                        case.note(format_args!("flush to a socket that answers {script:?}"));
+                        let mut socket = Socket::scripted(script.clone());
+                        let flushed = queue.flush(&mut socket).map_err(|error| error.kind());
+                        let right = follow_flush(&mut chunks, &script, &socket);
+                        promise_eq!(flushed, right, WRITES);
+                        promise!(waiting.starts_with(&socket.taken), WRITES);
+                        waiting.drain(..socket.taken.len());
                     }
                 }
+                let frames = chunks.iter().map(|it| it.frames - it.frames * it.written / it.len);
+                promise_eq!((queue.len(), queue.frames()), (waiting.len(), frames.sum()), PUSHES);
+                let held: usize = buffers.iter().map(|it| Arc::strong_count(it) - 1).sum();
+                promise_eq!(held, chunks.iter().filter(|it| it.is_shared).count(), LETS_GO);
             }
         });
-    }
-
-    #[test]
-    fn a_write_cut_at_any_two_places_is_resumed() {
-        for (first, second) in (0..9).flat_map(|a| (0..9 - a).map(move |b| (a, b))) {
-            let (mut queue, mut socket) =
-                (three_frames(), Socket::scripted([Ok(first), Ok(second)]));
-            assert_eq!(
-                queue.flush(&mut socket).unwrap(),
-                first,
-                "a short write means a full socket"
-            );
-            let resumed = queue.flush(&mut socket).unwrap();
-            assert_eq!(resumed, second, "the socket was asked again after a short write");
-            queue.push(b"jk", 1);
-            assert_eq!(queue.len(), 11 - first - second);
-            queue.flush(&mut socket).unwrap();
-            assert_eq!(socket.taken.escape_ascii().to_string(), "abcdefghijk", "{first}, {second}");
-        }
-    }
-
-    #[test]
-    fn a_cut_write_is_resumed_in_place_and_no_byte_is_moved() {
-        // Moving the rest up after each write would copy a long backlog again and again.
-        let (mut queue, mut socket) = (three_frames(), Socket::scripted([Ok(1), Ok(3)]));
-        (0..3).for_each(|_| drop(queue.flush(&mut socket)));
-        let address = |write: usize, slice: usize| socket.offers[write][slice].0;
-        assert!(address(1, 0) == address(0, 0) + 1, "the rest of a copied chunk has moved");
-        assert!(address(2, 0) == address(0, 1) + 1, "the rest of a shared buffer has moved");
-    }
-
-    #[test]
-    fn frames_that_were_packed_together_all_leave_the_count() {
-        let mut queue = SendQueue::new();
-        queue.push(b"ab", 2);
-        queue.push(b"cde", 3);
-        queue.push_shared(shared("f"), 1);
-        queue.flush(&mut Socket::scripted([Ok(5)])).unwrap();
-        assert_eq!(queue.frames(), 1);
-    }
-
-    #[test]
-    fn frames_count_until_their_last_byte_is_written() {
-        let left = (0..9).map(|taken| {
-            let mut queue = three_frames();
-            queue.flush(&mut Socket::scripted([Ok(taken)])).unwrap();
-            queue.frames()
-        });
-        assert_eq!(left.collect::<Vec<_>>(), [3, 3, 3, 2, 2, 2, 2, 1, 1]);
-    }
-
-    /// An `Interrupted` write is repeated.
-    #[test]
-    fn would_block_is_no_error_and_interrupted_is_tried_again() {
-        let mut socket =
-            Socket::scripted([Err(ErrorKind::WouldBlock), Err(ErrorKind::Interrupted)]);
-        let mut queue = three_frames();
-        assert_eq!((queue.flush(&mut socket).unwrap(), queue.len()), (0, 9));
-        assert_eq!((queue.flush(&mut socket).unwrap(), queue.len()), (9, 0));
-    }
-
-    #[test]
-    fn what_was_written_before_the_socket_filled_is_reported() {
-        let mut queue = SendQueue::new();
-        (0..1500).for_each(|_| queue.push_shared(shared("x"), 1));
-        let mut socket = Socket::scripted([Ok(1024), Err(ErrorKind::WouldBlock)]);
-        assert_eq!((queue.flush(&mut socket).unwrap(), queue.len()), (1024, 476));
-    }
-
-    /// Any other error is returned.
-    #[test]
-    fn any_other_error_is_returned() {
-        let outcome = three_frames().flush(&mut Socket::scripted([Err(ErrorKind::BrokenPipe)]));
-        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::BrokenPipe);
     }
 
     #[test]

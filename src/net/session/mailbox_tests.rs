@@ -4,6 +4,8 @@ use super::mailbox::Mailbox;
 use crate::contract::{generate, promise, promise_eq};
 use crate::explore::Explorer;
 use crate::net::machine::Access;
+use crate::net::outgoing::{Budget, SharedFrames};
+use crate::observe::Gauge;
 use crate::sync::{Arc, thread};
 use crate::sys::Ready;
 
@@ -17,42 +19,50 @@ const CLAIMS: &str = "Whether the caller, who has left mail, must queue a turn: 
 
 #[test]
 fn generated_events_mail_and_turns_agree_with_a_model() {
-    generate(500, |case| {
-        let mailbox = Mailbox::<u8, ()>::new(Access::Open);
+    let news = SharedFrames::new(b"news", 1, Vec::new(), Budget::new(usize::MAX, 1, Gauge::new()));
+    generate(2000, |case| {
+        let access = case.pick(&[Access::Open, Access::NoFrames, Access::Sealed, Access::Closed]);
+        let mailbox = Mailbox::<u8, ()>::new(access);
         let mut mailbox = mailbox.lock();
-        let (mut is_running, mut is_queued, mut ready, mut has_command) =
+        let (mut is_running, mut is_queued, mut ready, mut has_mail) =
             (true, false, Ready::NONE, false);
         while case.more(12) {
             match case.below(4) {
                 0 => {
-                    let kinds = [Ready::READABLE, Ready::WRITABLE, Ready::NONE];
-                    let event = case.pick(&kinds[..2 + usize::from(is_queued)]);
+                    let kinds = [Ready::READABLE, Ready::WRITABLE, Ready::HANG_UP, Ready::NONE];
+                    let event = case.pick(&kinds[..3 + usize::from(is_queued)]);
                     case.note(format_args!("take_state({event:?})"));
                     promise_eq!(mailbox.take_state(event), (!is_running).then_some(7), TAKES);
                     (is_running, is_queued, ready) =
                         (true, is_queued && event != Ready::NONE, ready | event);
-                    promise_eq!(mailbox.ready, ready, KEEPS);
                 }
                 1 => {
-                    case.note("push_command(), claim_turn()");
-                    mailbox.push_command(());
+                    let kind = case.pick(&["a command", "a broadcast", "a frame"]);
+                    case.note(format_args!("leave {kind}, and claim_turn()"));
+                    match kind {
+                        "a command" => mailbox.push_command(()),
+                        "a broadcast" => mailbox.news = Some(news.clone()),
+                        _ => _ = mailbox.outbox(),
+                    }
                     promise_eq!(mailbox.claim_turn(), !is_running && !is_queued, CLAIMS);
-                    (is_queued, has_command) = (is_queued || !is_running, true);
+                    (is_queued, has_mail) = (is_queued || !is_running, true);
                 }
                 2 if is_running => {
                     case.note("the turn takes the mail");
-                    (mailbox.ready, mailbox.parcel) = (Ready::NONE, None);
-                    (ready, has_command) = (Ready::NONE, false);
+                    (mailbox.ready, mailbox.news, mailbox.parcel) = (Ready::NONE, None, None);
+                    (ready, has_mail) = (Ready::NONE, false);
                 }
                 _ if is_running => {
                     let has_work = case.one_in(4);
                     case.note(format_args!("put_back(state, {has_work})"));
-                    let needs_turn = has_work || has_command || ready != Ready::NONE;
+                    let needs_turn = has_work || has_mail || ready != Ready::NONE;
                     promise_eq!(mailbox.put_back(7, has_work), needs_turn && !is_queued, PUTS_BACK);
                     (is_running, is_queued) = (false, is_queued || needs_turn);
                 }
                 _ => {}
             }
+            let is_there = mailbox.news.is_some() || mailbox.parcel.is_some();
+            promise_eq!((mailbox.ready, is_there), (ready, has_mail), KEEPS);
         }
         promise!(mailbox.take_state(Ready::NONE).is_some() != is_running, TAKES);
     });

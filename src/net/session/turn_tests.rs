@@ -1,13 +1,50 @@
 //! The contract of a turn, on a whole server in the simulator: the last step of chapter 15's exercise.
 
-use std::io;
+use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use crate::net::tests::fixture::{Server, channel, echo, pattern, serve, simulated, until, wire};
-use crate::net::{CloseReason, Handler, Session, SessionOptions, Transport, TransportIo};
-use crate::sim;
+use super::buffers::Buffers;
+use super::input::Input;
+use super::shared::{Private, Turn};
+use crate::contract::{generate, promise, promise_eq};
+use crate::net::machine::{Action, Event, Machine};
+use crate::net::tests::fixture::{
+    Client, Server, builder, channel, echo, serve, simulated, until, wire,
+};
+use crate::net::{
+    CloseReason, Handler, LengthPrefixed, Session, SessionHandle, SessionOptions, Transport,
+    TransportIo,
+};
+use crate::queue::Sender;
+use crate::sim::{self, Simulation};
+use crate::sys::Ready;
 
 const SECOND: Duration = Duration::from_secs(1);
+
+const OBEYS: &str = "Does each action that the machine asks for, until one of them ends the turn. Returns that one.";
+
+/// Takes the state of an idle session, and lends `test` a turn of it and its client.
+fn in_a_turn(test: impl Fn(&mut Turn, Client) + Send + Sync + 'static) {
+    Simulation::new().depth(0).check(move || {
+        let server = Server::start(builder().threads(1), echo);
+        let (client, handle) = server.client_with_handle();
+        sim::sleep(SECOND);
+        let (shared, mut buffers) = (&handle.0, Buffers::take());
+        let mut state = shared.mailbox.lock().take_state(Ready::NONE).expect("it is idle");
+        let (Private { core, leftovers, protocol }, Buffers { input, plain, unwritten }) =
+            (&mut *state, &mut *buffers);
+        let (service, input, resting) =
+            (shared.service(), Input::new(input, leftovers), core.machine);
+        let mut turn =
+            Turn { shared, service, core, protocol, is_alarm_due: false, input, plain, unwritten };
+        test(&mut turn, client);
+        state.core.machine = resting;
+        if shared.mailbox.lock().put_back(state, false) {
+            shared.queue_turn();
+        }
+        Ok(())
+    });
+}
 
 /// Does each action that the machine asks for, until one of them ends the turn. Returns that one.
 #[test]
@@ -27,21 +64,135 @@ fn a_session_is_opened_served_and_released() {
     });
 }
 
-/// Tells the machine what a read has come to. The socket is `Emptied` if it would block, and after a
-/// read that `has_emptied` it.
 #[test]
-fn a_socket_is_read_until_it_is_empty_and_no_further() {
-    simulated(|builder| {
-        let server = Server::start(builder, echo);
-        let client = server.client();
-        // The end of the stream is announced together with these bytes, and not again.
-        server.host.unwrap().pause(SECOND);
-        client.send(pattern(0, 5000));
-        client.half_close();
-        assert!(client.recv() == pattern(0, 5000));
-        let answered = sim::now();
-        assert_eq!(client.rest(), [""; 0]);
-        assert!(sim::now() < answered + SECOND, "the end of the stream was left to an alarm");
+fn generated_reads_are_reported_to_the_machine() {
+    const RECEIVES: &str = "Tells the machine what a read has come to. Bytes that are wanted go to \
+        `receive`, and so does the end of the stream, as no bytes. That end is then a `PeerFin`.";
+    const FAILS: &str = "So is an error, once it has gone to `Core::fail`.";
+    const EMPTIES: &str =
+        "The socket is `Emptied` if it would block, and after a read that `has_emptied` it.";
+    use ErrorKind::{
+        BrokenPipe, ConnectionReset, Interrupted, TimedOut, UnexpectedEof, WouldBlock,
+    };
+    let errors = [WouldBlock, ConnectionReset, TimedOut, BrokenPipe, UnexpectedEof, Interrupted];
+    let pasts = [Event::Turn, Event::Close(CloseReason::Closed), Event::Failed(BrokenPipe)];
+    generate(40, |case| {
+        let reads = case.list(15, |case| {
+            // The length is in 65,536ths of the room.
+            let share = case.pick(&[1, 0, 65_535, 65_536]);
+            let result = if case.one_in(3) { Err(case.pick(&errors)) } else { Ok(share) };
+            (case.pick(&pasts), case.pick(&[Ready::NONE, Ready::HANG_UP]), result, case.one_in(2))
+        });
+        case.note(format_args!("(the event before, the socket, the result, is_wanted): {reads:?}"));
+        in_a_turn(move |turn, _client| {
+            let (resting, room) = (turn.core.machine, turn.input.room().len());
+            for &(past, ready, result, is_wanted) in &reads {
+                let (result, mut right) = (result.map(|share| (room * share) >> 16), resting);
+                [Event::Readable, past].into_iter().for_each(|event| right.handle(event));
+                (turn.core.machine, turn.core.socket.ready) = (right, ready);
+                turn.report_read(result.map_err(io::Error::from), is_wanted);
+
+                let received = result.ok().filter(|_| is_wanted);
+                let (events, sentence) = match result {
+                    Ok(0) => (vec![Event::PeerFin], RECEIVES),
+                    Ok(len) if len == room || ready == Ready::HANG_UP => (vec![], EMPTIES),
+                    Ok(_) | Err(WouldBlock) => (vec![Event::Emptied], EMPTIES),
+                    Err(kind) => (vec![Event::Failed(kind), Event::PeerFin], FAILS),
+                };
+                let (bytes, start) = turn.input.bytes();
+                promise_eq!(bytes.len() - start, received.unwrap_or(0), RECEIVES);
+                let all = received.map(|_| Event::Received).into_iter().chain(events);
+                all.for_each(|event| right.handle(event));
+                promise_eq!(turn.core.machine, right, sentence);
+                turn.input.put_away(false);
+            }
+        });
+    });
+}
+
+#[test]
+fn a_fin_that_cannot_be_sent_is_a_failure() {
+    in_a_turn(|turn, client| {
+        client.0.simulated().reset();
+        drop(client);
+        sim::sleep(SECOND);
+        let machine = &mut turn.core.machine;
+        [Event::Turn, Event::ShutdownWrite].into_iter().for_each(|event| machine.handle(event));
+        let next = |mut copy: Machine| copy.next_action();
+        while next(*machine) != Action::Fin {
+            machine.next_action();
+        }
+        turn.obey();
+        promise!(
+            turn.core.machine.has_failed(),
+            "Sends the FIN, and reports `FinSent`, or gives the error to `Core::fail`."
+        );
+    });
+}
+
+/// Between them, these ends need every action.
+#[test]
+fn generated_sessions_end_in_the_way_that_the_machine_says() {
+    /// Waits for a first byte, and says goodbye.
+    struct Polite(bool);
+    impl Transport for Polite {
+        fn receive(&mut self, bytes: &mut [u8], io: &mut TransportIo) -> io::Result<()> {
+            let greeting = usize::from(!self.0).min(bytes.len());
+            self.0 |= greeting > 0;
+            io.deliver(&bytes[greeting..]);
+            Ok(())
+        }
+
+        fn is_established(&self) -> bool {
+            self.0
+        }
+
+        fn close(&mut self, _: CloseReason, io: &mut TransportIo) {
+            io.write(&wire("goodbye"));
+        }
+    }
+    /// Hands out its session's handle.
+    struct Caller(Sender<SessionHandle>);
+    impl Handler for Caller {
+        fn on_frame(&mut self, session: &mut Session, _: &[u8]) {
+            self.0.send(session.handle()).unwrap();
+        }
+    }
+    generate(20, |case| {
+        use CloseReason::{Aborted, Closed, IdleTimeout, NoHandshake};
+        let reason = case.pick(&[Closed, Aborted, IdleTimeout, NoHandshake]);
+        case.note(format_args!("the session is to end with {reason:?}"));
+        Simulation::new().depth(0).check(move || {
+            let service = builder().threads(1).idle_timeout(2 * SECOND).start()?;
+            let (options, (sender, handles)) =
+                (SessionOptions::default().transport(|| Polite(false)), channel());
+            let make = move || Caller(sender.clone());
+            let listener =
+                service.listen_with("127.0.0.1:0", LengthPrefixed::default(), options, make)?;
+            let client = Client::connect(listener.local_addr());
+            if reason == NoHandshake {
+                client.half_close();
+            } else {
+                client.write(&[&b"!"[..], &wire("call me")].concat());
+                let handle = handles.recv().unwrap();
+                match reason {
+                    Closed => handle.close().unwrap(),
+                    Aborted => handle.abort(),
+                    _ => sim::sleep(2 * SECOND),
+                }
+                sim::sleep(SECOND);
+                promise!(handle.send("too late").is_err(), OBEYS);
+            }
+            sim::sleep(SECOND);
+            let counted = format!("{{reason=\"{reason}\"}} 1");
+            promise!(service.metrics().prometheus().contains(&counted), OBEYS);
+            match reason {
+                Closed => promise_eq!(client.rest(), ["goodbye"], OBEYS),
+                NoHandshake => promise_eq!(service.clean_closes(), 1, OBEYS),
+                _ => promise_eq!(client.try_recv().is_err(), reason == Aborted, OBEYS),
+            }
+            Ok(())
+        });
     });
 }
 
@@ -75,18 +226,6 @@ fn a_transport_hears_of_the_end_of_the_stream_and_of_nothing_after_a_close() {
         client.half_close();
         assert_eq!(client.rest().concat(), if closes { "" } else { "end" });
         until(|| service.clean_closes() == 1);
-    });
-}
-
-/// So is an error, once it has gone to `Core::fail`.
-#[test]
-fn a_reset_ends_the_session_with_its_error() {
-    simulated(|builder| {
-        let server = Server::start(builder, echo);
-        let client = server.client();
-        client.0.simulated().reset();
-        drop(client);
-        assert_eq!(server.next_close(), CloseReason::Io(io::ErrorKind::ConnectionReset));
     });
 }
 
