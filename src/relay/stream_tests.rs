@@ -5,6 +5,7 @@ use super::stream::{Arrival, FORGET_AFTER, Position, Receiver, Sender, first_due
 use crate::contract::{Case, generate, promise, promise_eq};
 
 const OLD: Duration = Duration::from_secs(1000);
+const LETTERS: &str = "abcdefghijklmnop";
 
 fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
@@ -45,16 +46,20 @@ fn decoded(messages: &[Vec<u8>]) -> Vec<Packet<'_>> {
     messages.iter().map(|message| Packet::decode(message).unwrap()).collect()
 }
 
-/// One of the packets of frames of one to three parts, or a heartbeat, numbered near `due`.
-fn any_packet(case: &mut Case, due: u64) -> Packet<'static> {
-    let sequence = (due + case.pick(&[1, 1, 1, 2, 0, 4])).saturating_sub(1);
-    let frame = ["AABBC", "ddeef", "GGh", "", "j"][sequence as usize % 5];
-    let offset = 2 * case.below(frame.len() / 2 + 1);
-    match frame.get(offset..offset + 2) {
+/// One of the packets of frames of one to three parts, or a heartbeat. Most are numbered near `due`.
+fn any_packet<'a>(case: &mut Case, due: u64, text: &'a str) -> Packet<'a> {
+    let far = case.pick(&[-2, 3, -2000, 2000, -(1 << 32), 1 << 32, i64::MIN]);
+    let sequence = due.saturating_add_signed(case.pick(&[0, 0, 0, 0, 0, 1, -1, far]));
+    // Each number has its own frame. The last part is shorter than the others, or as long.
+    let part = text.len() / 8;
+    let frame = &text[sequence as usize % 7..][..[5, 6, 3, 0, 1][sequence as usize % 5] * part / 2];
+    let offset = part * case.below(frame.len().div_ceil(part).max(1));
+    let end = frame.len().min(offset + part);
+    let packet = match if end < frame.len() { Kind::Part } else { Kind::Last } {
         _ if case.one_in(4) => packet(Kind::Heartbeat, sequence, 0, ""),
-        Some(body) => packet(Kind::Part, sequence, offset as u64, body),
-        None => packet(Kind::Last, sequence, offset as u64, &frame[offset..]),
-    }
+        kind => packet(kind, sequence, offset as u64, &frame[offset..end]),
+    };
+    Packet { age: case.pick(&[OLD, Duration::ZERO, 10 * OLD]), ..packet }
 }
 
 mod sending {
@@ -73,15 +78,17 @@ mod sending {
 
     #[test]
     fn generated_frames_are_numbered_and_cut() {
+        let long = LETTERS.repeat(10_000);
         generate(3000, |case| {
+            let (stream, mut count) = (case.pick(&[7, u64::MAX]), 0);
             let (mut sender, mut now, mut began) =
-                (Sender::new(7), seconds(case.below(3) as u64), None);
-            let mut count = 0;
+                (Sender::new(stream), seconds(case.below(3) as u64), None);
             while case.more(5) {
-                now += Duration::from_millis(case.below(3000) as u64);
+                now += Duration::from_micros(case.pick(&[0, 1, 1_500_000, 1 << 33]));
                 case.note(format_args!("heartbeat({now:?})"));
                 let beat = began.map(|began| Packet {
                     age: now - began,
+                    stream,
                     ..packet(Kind::Heartbeat, count, 0, "")
                 });
                 promise_eq!(
@@ -90,9 +97,11 @@ mod sending {
                     "A packet that says how many frames there have been, or `None` before the first."
                 );
 
-                let (frame, max_body) =
-                    (&"abcdefghijkl"[..case.below(13)], case.pick(&[4, 1, 5, 12, usize::MAX]));
-                case.note(format_args!("send({frame:?}, {max_body}, {now:?})"));
+                let (frame, max_body) = match case.one_in(50) {
+                    true => (&long[case.below(2)..], case.pick(&[500, 80_000, 1 << 32])),
+                    false => (&LETTERS[..case.below(13)], case.pick(&[4, 1, 5, 12, usize::MAX])),
+                };
+                case.note(format_args!("send({} bytes, {max_body}, {now:?})", frame.len()));
                 let mut messages = Vec::new();
                 sender.send(frame.as_bytes(), max_body, now, |p| {
                     messages.push([&p.header(), p.body].concat())
@@ -115,7 +124,11 @@ mod sending {
                     let kind = if is_last { Kind::Last } else { Kind::Part };
                     promise_eq!(
                         *given,
-                        Packet { age, ..packet(kind, count, offset as u64, &frame[offset..end]) },
+                        Packet {
+                            age,
+                            stream,
+                            ..packet(kind, count, offset as u64, &frame[offset..end])
+                        },
                         "Gives `frame` the next number, and calls `emit` with its packets, in order."
                     );
                     offset = end;
@@ -123,21 +136,6 @@ mod sending {
                 count += 1;
             }
         });
-    }
-
-    #[test]
-    fn a_long_frame_is_cut_into_parts_under_one_number() {
-        let mut sender = Sender::new(7);
-        send(&mut sender, "first", seconds(0));
-        let messages = [send(&mut sender, "abcdefghi", OLD), send(&mut sender, "abcdefgh", OLD)];
-        let expected = [
-            packet(Kind::Part, 1, 0, "abcd"),
-            packet(Kind::Part, 1, 4, "efgh"),
-            packet(Kind::Last, 1, 8, "i"),
-            packet(Kind::Part, 2, 0, "abcd"),
-            packet(Kind::Last, 2, 4, "efgh"),
-        ];
-        assert_eq!(decoded(&messages.concat()), expected);
     }
 }
 
@@ -147,11 +145,17 @@ mod receiving {
     /// Takes the next packet that the broker has brought for this stream.
     #[test]
     fn generated_packets_in_any_order_deliver_each_frame_whole_or_count_it() {
-        generate(20_000, |case| {
+        let long = LETTERS.repeat(50_000);
+        generate(10_000, |case| {
+            let text = if case.one_in(100) { &long } else { LETTERS };
             let (mut position, mut due, mut built) = (Position::default(), 0, Vec::new());
-            while case.more(10) {
-                let packet = any_packet(case, due);
-                case.note(format_args!("advance({packet:?})"));
+            while case.more(15) {
+                let packet = any_packet(case, due, text);
+                case.note(format_args!(
+                    "advance({:?}), with {} bytes",
+                    Packet { body: &[], ..packet },
+                    packet.body.len()
+                ));
                 let (arrival, lost) =
                     (position.advance(packet), packet.sequence.saturating_sub(due));
                 if lost > 0 {
@@ -164,46 +168,17 @@ mod receiving {
                      lost, a half-built one included."
                 );
                 let follows = (packet.sequence, packet.offset) == (due, built.len() as u64);
-                built.extend(packet.body.iter().filter(|_| follows));
+                built.extend_from_slice(if follows { packet.body } else { &[] });
                 let whole =
                     (follows && packet.kind == Kind::Last).then(|| std::mem::take(&mut built));
                 due += u64::from(whole.is_some());
-                promise_eq!(
-                    arrival.frame.map(Vec::from),
-                    whole,
+                promise!(
+                    arrival.frame.map(Vec::from) == whole,
                     "Whatever comes late or twice is ignored, and so is a part that does not follow on from \
                      those that have come."
                 );
             }
         });
-    }
-
-    /// Like `receive`, for a stream whose frame 0 is due.
-    fn advance(packets: &[Packet]) -> (String, u64) {
-        let mut position = Position::default();
-        total(packets.iter().map(|&packet| position.advance(packet)))
-    }
-
-    #[test]
-    fn a_gap_is_counted_once_and_what_comes_late_or_twice_is_ignored() {
-        let packets = [whole(0, "a"), whole(0, "a"), whole(3, "d"), whole(1, "b"), whole(4, "e")];
-        assert_eq!(advance(&packets), ("a d e".into(), 2));
-    }
-
-    #[test]
-    fn a_heartbeat_shows_a_loss_and_uses_up_no_number() {
-        let heartbeat = packet(Kind::Heartbeat, 3, 0, "");
-        assert_eq!(advance(&[whole(0, "a"), heartbeat, heartbeat]), ("a".into(), 2));
-        assert_eq!(advance(&[whole(0, "a"), heartbeat, whole(3, "d")]), ("a d".into(), 2));
-    }
-
-    #[test]
-    fn a_frame_is_delivered_whole_or_not_at_all() {
-        let (start, middle) = (packet(Kind::Part, 0, 0, "ab"), packet(Kind::Part, 0, 2, "cd"));
-        let (end, next) = (packet(Kind::Last, 0, 4, "e"), whole(1, "next"));
-        assert_eq!(advance(&[start, middle, middle, end, next]), ("abcde next".into(), 0));
-        assert_eq!(advance(&[start, end, next]), ("next".into(), 1));
-        assert_eq!(advance(&[start, middle, next, end]), ("next".into(), 1));
     }
 }
 
@@ -215,9 +190,19 @@ mod joining {
     #[test]
     fn generated_first_packets_say_what_is_owed() {
         generate(2000, |case| {
-            let [age, listening] = [(); 2]
-                .map(|()| Duration::from_micros(case.pick(&[0, 1, 900, 1_000_000, 1_000_001])));
-            let first = Packet { age, ..any_packet(case, 5) };
+            let [age, listening] = [(); 2].map(|()| {
+                Duration::from_micros(case.pick(&[
+                    0,
+                    1,
+                    900,
+                    1_000_000,
+                    1_000_001,
+                    1 << 32,
+                    1 << 42,
+                ]))
+            });
+            let due = case.pick(&[5, 0, 1 << 40]);
+            let first = Packet { age, ..any_packet(case, due, LETTERS) };
             case.note(format_args!("first_due({first:?}, {listening:?})"));
             if age < listening {
                 promise_eq!(
@@ -273,13 +258,6 @@ mod joining {
         let other = |sequence, body| Packet { stream: 8, ..whole(sequence, body) };
         let packets = [whole(0, "a"), other(0, "x"), other(1, "y"), whole(1, "b")];
         assert_eq!(receive(&packets), ("a x y b".into(), 0));
-    }
-
-    #[test]
-    fn a_late_joiner_has_lost_nothing() {
-        assert_eq!(receive(&[whole(40, "a")]), ("a".into(), 0));
-        assert_eq!(receive(&[packet(Kind::Heartbeat, 40, 0, ""), whole(41, "b")]), ("b".into(), 1));
-        assert_eq!(receive(&[packet(Kind::Last, 40, 4, "end"), whole(41, "b")]), ("b".into(), 0));
     }
 
     #[test]

@@ -2,7 +2,10 @@
 
 use super::shrink::shrink;
 use super::{self as sim, Simulation};
-use crate::contract::{generate, promise};
+use crate::contract::{generate, promise, promise_eq};
+
+const MINIMAL: &str = "Returns some of `items`, in their order, that still fail, and that stop failing if \
+    any single one of them is left out. `items` is known to fail, and `fails` tries another list.";
 
 /// Shrinks the numbers below `length`, and counts the tries.
 fn shrunk(length: u32, fails: impl Fn(&[u32]) -> bool) -> (Vec<u32>, usize) {
@@ -17,61 +20,65 @@ fn shrunk(length: u32, fails: impl Fn(&[u32]) -> bool) -> (Vec<u32>, usize) {
 }
 
 fn has_all(items: &[u32], needed: &[u32]) -> bool {
-    needed.iter().all(|item| items.contains(item))
+    needed.iter().all(|item| items.binary_search(item).is_ok())
 }
 
 #[test]
 fn generated_lists_are_shrunk_until_every_item_is_needed() {
-    generate(300, |case| {
+    generate(1000, |case| {
         // Any lists at all may fail, so leaving out an item can make another needless, or needed.
-        let length = case.below(6) as u32;
+        let length = case.below(7) as u32;
         let failing: Vec<bool> = (0..1 << length).map(|_| case.one_in(2)).collect();
         let set = |items: &[u32]| items.iter().map(|item| 1 << item).sum::<usize>();
         let fails = |set: usize| set == failing.len() - 1 || failing[set];
         let sets: Vec<String> =
-            (0..failing.len()).filter(|&it| fails(it)).map(|it| format!("{it:05b}")).collect();
+            (0..failing.len()).filter(|&it| fails(it)).map(|it| format!("{it:06b}")).collect();
         case.note(format_args!(
             "of 0..{length}, these sets fail, with item 0 as the last bit: {sets:?}"
         ));
         let (kept, _) = shrunk(length, |items| fails(set(items)));
         promise!(
             fails(set(&kept)) && kept.iter().all(|item| !fails(set(&kept) - (1 << item))),
-            "Returns some of `items`, in their order, that still fail, and that stop failing if any \
-             single one of them is left out. `items` is known to fail, and `fails` tries another list."
+            MINIMAL
         );
     });
 }
 
 #[test]
-fn just_the_items_that_are_needed_are_left() {
-    for length in 0..=7 {
-        for subset in 0..1 << length {
-            let needed: Vec<u32> = (0..length).filter(|item| subset >> item & 1 == 1).collect();
-            assert_eq!(shrunk(length, |items| has_all(items, &needed)).0, needed);
-        }
-    }
-}
-
-#[test]
-fn an_item_that_only_another_needed_goes_too() {
-    // Each list fails if it has 3, but the others can only be taken away in this order.
-    let orders = [[0, 6, 1, 5, 2, 4], [6, 0, 5, 1, 4, 2], [2, 4, 1, 5, 0, 6], [4, 2, 5, 1, 6, 0]];
-    for order in orders {
+fn generated_items_that_can_go_only_in_one_order_all_go() {
+    generate(100, |case| {
+        let (length, mut order) = (1 + case.below(24) as u32, Vec::new());
+        (0..length).for_each(|item| order.insert(case.below(order.len() + 1), item));
+        let needed = order.split_off(order.len() - 1);
+        case.note(format_args!("of 0..{length}, items can go only in the order {order:?}"));
         let fails = |items: &[u32]| {
-            let gone = 7 - items.len();
-            items.contains(&3) && order[..gone].iter().all(|item| !items.contains(item))
+            let mut gone = order.iter().take(length as usize - items.len());
+            has_all(items, &needed) && gone.all(|item| !items.contains(item))
         };
-        assert_eq!(shrunk(7, fails).0, [3], "when they can go only in the order {order:?}");
-    }
+        promise_eq!(shrunk(length, fails).0, needed, MINIMAL);
+    });
 }
 
-/// Each try is a whole simulated run. So where only a few items matter, the number of tries
-/// must grow with the logarithm of the list's length, not with the length.
 #[test]
-fn two_among_a_thousand_are_found_in_few_tries() {
-    let (kept, tries) = shrunk(1000, |items| has_all(items, &[17, 803]));
-    assert_eq!(kept, [17, 803]);
-    assert!(tries <= 120, "it took {tries} tries");
+fn a_few_generated_items_among_thousands_are_found_in_few_tries() {
+    generate(60, |case| {
+        let length = case.pick(&[100, 1000, 16_384]) + case.below(2) as u32;
+        let mut needed: Vec<u32> = (0..case.below(4))
+            .map(|_| (case.below(length as usize) as u32, case.below(5)))
+            .map(|(any, place)| [any, any, 0, length / 2, length - 1][place])
+            .collect();
+        needed.sort_unstable();
+        needed.dedup();
+        case.note(format_args!("of 0..{length}, {needed:?} are needed"));
+        let (kept, tries) = shrunk(length, |items| has_all(items, &needed));
+        promise_eq!(kept, needed, MINIMAL);
+        case.note(format_args!("it took {tries} tries"));
+        promise!(
+            tries <= (4 + 2 * needed.len().pow(2)) * (1 + length.ilog2() as usize),
+            "Each try is a whole simulated run. So where only a few items matter, the number of tries \
+             must grow with the logarithm of the list's length, not with the length."
+        );
+    });
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::task::{Poll, Wake, Waker};
 
 use super::executor::Task;
 use super::owner::Owner;
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{cases, generate, promise, promise_eq};
 use crate::explore::Explorer;
 use crate::io::IoContext;
 use crate::queue::scenario::{Gate, Log, let_others_settle, panic_on_purpose, walk_through};
@@ -54,10 +54,9 @@ mod waking {
 mod polling {
     use super::*;
 
-    /// What a generated task does when it is polled.
+    /// One of the things that a generated task does in a poll.
     #[derive(Clone, Copy, Debug)]
     enum Act {
-        Wait,
         Wake(usize),
         Cancel(usize),
         Finish,
@@ -67,23 +66,14 @@ mod polling {
     #[test]
     fn generated_tasks_are_polled_as_a_plain_queue_says() {
         const TASKS: usize = 3;
-        generate(150, |case| {
+        generate(300, |case| {
             let act = |case: &mut crate::contract::Case| {
                 let task = case.below(TASKS);
                 let [wake, cancel] = [Act::Wake(task), Act::Cancel(task)];
-                case.pick(&[
-                    Act::Wait,
-                    wake,
-                    wake,
-                    wake,
-                    wake,
-                    wake,
-                    Act::Finish,
-                    cancel,
-                    Act::Panic,
-                ])
+                let rare = case.pick(&[Act::Finish, cancel, Act::Panic]);
+                if case.one_in(7) { rare } else { wake }
             };
-            let scripts = [(); TASKS].map(|()| case.list(4, act));
+            let scripts = [(); TASKS].map(|()| case.list(4, |case| case.list(2, act)));
             let rounds = case.list(5, |case| case.list(2, |case| case.below(TASKS)));
             case.note(format_args!("at each poll, the tasks do the next of {scripts:?}"));
             rounds
@@ -100,12 +90,13 @@ mod polling {
                     let future = poll_fn(move |_| {
                         let _owned = &alive;
                         polled.add(number);
-                        match acts.next().unwrap_or(Act::Wait) {
-                            Act::Wait => {}
-                            Act::Wake(task) => all.entries()[task].wake_by_ref(),
-                            Act::Cancel(task) => all.entries()[task].clone().cancel(),
-                            Act::Finish => return Poll::Ready(()),
-                            Act::Panic => panic_on_purpose(),
+                        for act in acts.next().unwrap_or_default() {
+                            match act {
+                                Act::Wake(task) => all.entries()[task].wake_by_ref(),
+                                Act::Cancel(task) => all.entries()[task].clone().cancel(),
+                                Act::Finish => return Poll::Ready(()),
+                                Act::Panic => panic_on_purpose(),
+                            }
                         }
                         Poll::Pending
                     });
@@ -113,8 +104,8 @@ mod polling {
                 }
                 let (mut queue, mut right, mut is_over) = (Vec::new(), Vec::new(), [false; TASKS]);
                 let mut scripts = scripts.clone().map(Vec::into_iter);
-                // The last rounds wake nobody, so that every cancelled task has its turn.
-                for woken in rounds.iter().chain(&vec![Vec::new(); 2]) {
+                let (mut rounds, mut panics) = (rounds.iter().cloned(), 0);
+                while let Some(woken) = rounds.next().or((!queue.is_empty()).then(Vec::new)) {
                     let wake = |queue: &mut Vec<usize>, task| {
                         queue.extend((!queue.contains(&task)).then_some(task))
                     };
@@ -124,15 +115,23 @@ mod polling {
                     for _ in 0..queue.len() {
                         let task = queue.remove(0);
                         right.extend((!is_over[task]).then_some(task));
-                        match scripts[task].next().filter(|_| !is_over[task]) {
-                            Some(Act::Wake(other)) => wake(&mut queue, other),
-                            Some(Act::Cancel(other)) => {
-                                is_over[other] = true;
-                                wake(&mut queue, other);
+                        let acts = scripts[task].next().filter(|_| !is_over[task]);
+                        for act in acts.unwrap_or_default() {
+                            match act {
+                                Act::Wake(other) => wake(&mut queue, other),
+                                Act::Cancel(other) => {
+                                    is_over[other] = true;
+                                    wake(&mut queue, other);
+                                }
+                                Act::Finish | Act::Panic => {
+                                    is_over[task] = true;
+                                    panics += usize::from(matches!(act, Act::Panic));
+                                    break;
+                                }
                             }
-                            Some(Act::Finish | Act::Panic) => is_over[task] = true,
-                            Some(Act::Wait) | None => {}
                         }
+                        // A task that has woken itself goes behind all those that it has woken.
+                        queue.sort_by_key(|&queued| queued == task);
                     }
                     let seen = polled.entries();
                     let extra = seen.get(right.len()).map(|&task| is_over[task]);
@@ -153,8 +152,9 @@ mod polling {
                 }
                 let (live, over) =
                     (Arc::strong_count(&alive) - 1, is_over.iter().filter(|&&it| it).count());
-                promise!(
-                    live == TASKS - over || !queue.is_empty(),
+                promise_eq!(
+                    (live, reports.entries().len()),
+                    (TASKS - over, panics),
                     "A task that is ready, has panicked or is cancelled ends."
                 );
             });
@@ -163,19 +163,23 @@ mod polling {
 
     /// Sees to it that a poll begins after this call.
     #[test]
-    fn with_generated_races_no_wake_up_is_lost() {
-        generate(6, |case| {
-            let (workers, wakers, wakes_itself) =
-                (1 + case.below(2), 1 + case.below(2), case.one_in(2));
-            case.note(format_args!("{workers} threads run the context, and {wakers} wake a task"));
-            Explorer::new().spurious_wakeups(false).max_schedules(1000).check(move || {
+    fn whoever_races_no_wake_up_is_lost_and_no_poll_is_needless() {
+        // How many threads run the context, how many wake the task, and how often it wakes itself.
+        let races = [(1, 1, 0), (1, 1, 1), (1, 2, 0), (2, 1, 0), (2, 1, 1), (2, 0, 2)];
+        for (workers, wakers, own) in races {
+            Explorer::new().spurious_wakeups(false).max_schedules(cases(1000)).check(move || {
                 let (context, sent) = (IoContext::new().unwrap(), Arc::new(AtomicUsize::new(0)));
                 let source = sent.clone();
                 let (waker, _) = counted(&context, move |number, waker| {
-                    if wakes_itself && number == 1 {
+                    promise!(
+                        number <= 1 + wakers + own,
+                        "Wake-ups that come before a poll share it."
+                    );
+                    if number <= own {
                         waker.wake_by_ref();
                     }
-                    if source.load(Relaxed) == wakers { Poll::Ready(()) } else { Poll::Pending }
+                    let is_done = number > own && source.load(Relaxed) == wakers;
+                    if is_done { Poll::Ready(()) } else { Poll::Pending }
                 });
                 waker.wake_by_ref();
                 for (sent, waker) in vec![(sent, waker); wakers] {
@@ -187,6 +191,18 @@ mod polling {
                 (1..workers).for_each(|_| _ = run_on_a_thread(&context));
                 context.run();
             });
+        }
+    }
+
+    /// A task that is ready, has panicked or is cancelled ends.
+    #[test]
+    fn a_cancellation_that_races_a_poll_is_not_lost() {
+        Explorer::new().spurious_wakeups(false).max_schedules(cases(1000)).check(|| {
+            let context = IoContext::new().unwrap();
+            let task = Task::create(&Owner::of(&context), Box::pin(std::future::pending()));
+            task.wake_by_ref();
+            thread::spawn(move || task.cancel());
+            context.run();
         });
     }
 

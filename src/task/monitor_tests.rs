@@ -7,10 +7,11 @@ use std::task::{Context, Poll, Wake, Waker};
 
 use super::{ChannelReceiver, ChannelSender, Mutex, Semaphore, channel, join, yield_now};
 use crate::contract::{cases, check_model, generate, promise, promise_eq};
+use crate::explore::Explorer;
 use crate::model::ModelTest;
 use crate::queue::PushError;
 use crate::queue::fifo::Fifo;
-use crate::queue::scenario::{OnDrop, walk_through};
+use crate::queue::scenario::{OnDrop, spawn_with, walk_through};
 use crate::sync::{Arc, thread};
 
 fn poll<F: Future + ?Sized>(future: Pin<&mut F>, waker: &Waker) -> Poll<F::Output> {
@@ -48,30 +49,37 @@ impl Wake for Counted {
     }
 }
 
+const AT_ONCE: &str =
+    "Is ready at once if a unit is free, and otherwise joins the back of the line.";
+const WAKES: &str = "The waker of the latest poll is the one that is woken.";
+
 #[test]
 fn generated_polls_and_drops_agree_with_a_plain_line() {
-    generate(500, |case| {
+    generate(1000, |case| {
         let mut free = case.below(3);
         case.note(format_args!("Semaphore::new({free})"));
         let semaphore = Semaphore::new(free);
         let (mut futures, mut permits) = ([(); 5].map(|()| None), Vec::new());
-        let (mut line, mut called) = (VecDeque::new(), Vec::new());
+        let (mut line, mut called, mut earlier) = (VecDeque::new(), Vec::new(), Vec::new());
         while case.more(30) {
             let number = case.below(futures.len());
             match case.below(4) {
                 0 | 1 => {
-                    case.note(format_args!("poll acquire() {number}, with a new waker"));
-                    let is_new = futures[number].is_none();
-                    let (future, waker) = futures[number]
-                        .get_or_insert_with(|| (Box::pin(semaphore.acquire()), Arc::default()));
-                    *waker = Arc::new(Counted::default());
+                    let (is_new, has_moved) = (futures[number].is_none(), case.one_in(2));
+                    case.note(format_args!(
+                        "poll acquire() {number}; with a new waker: {has_moved}"
+                    ));
+                    let (future, waker) = futures[number].get_or_insert_with(|| {
+                        (Box::pin(semaphore.acquire()), Arc::<Counted>::default())
+                    });
+                    earlier.extend(
+                        has_moved
+                            .then(|| std::mem::take(waker))
+                            .map(|old| (old.0.load(SeqCst), old)),
+                    );
                     let outcome = poll(future.as_mut(), &Arc::clone(waker).into());
                     if is_new {
-                        promise_eq!(
-                            outcome.is_ready(),
-                            free > 0,
-                            "Is ready at once if a unit is free, and otherwise joins the back of the line."
-                        );
+                        promise_eq!(outcome.is_ready(), free > 0, AT_ONCE);
                         line.extend(outcome.is_pending().then_some(number));
                         free -= usize::from(outcome.is_ready());
                     } else {
@@ -105,13 +113,20 @@ fn generated_polls_and_drops_agree_with_a_plain_line() {
             for (number, (_, waker)) in
                 (0..).zip(&futures).filter_map(|(n, it)| Some((n, it.as_ref()?)))
             {
-                let is_woken = waker.0.load(SeqCst) > 0;
-                promise!(
-                    is_woken || !called.contains(&number),
-                    "The waker of the latest poll is the one that is woken."
-                );
+                promise_eq!(waker.0.load(SeqCst) > 0, called.contains(&number), WAKES);
             }
+            promise!(earlier.iter().all(|(count, old)| old.0.load(SeqCst) == *count), WAKES);
         }
+    });
+}
+
+#[test]
+fn of_three_that_race_for_two_units_two_are_ready_at_once() {
+    Explorer::new().preemptions(16).check(|| {
+        let semaphore = Semaphore::new(2);
+        let racers = [(); 3].map(|()| spawn_with(&semaphore, |own| give_up(own.acquire())));
+        let outcomes = racers.map(|racer| racer.join().unwrap());
+        promise_eq!(outcomes.iter().filter(|it| it.is_ready()).count(), 2, AT_ONCE);
     });
 }
 

@@ -29,12 +29,11 @@ fn samples() -> Vec<(Header, Vec<u8>)> {
 
 /// Any valid header, with a length near the edge of some form or of some type, and its bytes.
 fn any_header(case: &mut Case) -> (Header, Vec<u8>) {
-    let (first, key) = (
-        case.pick(&[TEXT, BINARY_MORE, MORE, LAST, PING, CLOSE]),
-        case.pick(&[None, Some(KEY), Some([0; 4])]),
-    );
+    let first = case.pick(&[TEXT, BINARY, TEXT_MORE, BINARY_MORE, MORE, LAST, PING, PONG, CLOSE]);
+    let key = case.pick(&[None, Some(KEY), Some([0; 4]), Some([0, 0xff, 0, 0x80])]);
     let opcode = Opcode::from_number(first & 0x0f).unwrap();
-    let edge: u64 = case.pick(&[2, 126, 256, 1 << 16, 1 << 31, 1 << 32, 3 << 32, (1 << 63) - 3]);
+    let uneven = 0x7182_93a4_b5c6_d7e8 >> case.below(60);
+    let edge: u64 = case.pick(&[2, 126, 256, 1 << 15, 1 << 16, 1 << 32, uneven, (1 << 63) - 3]);
     let len =
         if opcode.is_control() { case.below(126) as u64 } else { edge - 2 + case.below(5) as u64 };
     let mut bytes = match len {
@@ -52,7 +51,7 @@ mod parsing {
 
     #[test]
     fn generated_headers_are_parsed_or_refused() {
-        generate(20_000, |case| {
+        generate(10_000, |case| {
             let (header, mut bytes) = any_header(case);
             let (size, shown) = (bytes.len(), case.below(bytes.len() + 3));
             bytes.extend([0xff; 2]);
@@ -63,32 +62,20 @@ mod parsing {
                 "The header at the start of `input` and its size, or `None` if more bytes are needed."
             );
 
-            let start = [case.below(256) as u8, case.below(256) as u8];
-            let is_bad_control = start[0] & 8 != 0 && (start[0] < 0x80 || start[1] & 0x7f > 125);
-            let is_bad = start[0] & 0x70 != 0 || start[0] & 7 > 2 || is_bad_control;
-            case.note(format_args!("parse({start:02x?})"));
-            promise_eq!(
-                Header::parse(&start).err().map(|it| it.code),
-                is_bad.then_some(1002),
-                "Once two bytes are there, it is a `Violation::protocol` if a reserved bit is set, if the \
-                 opcode does not exist, or if a control frame lacks FIN or is longer than `MAX_CONTROL`."
-            );
-
-            let long = case.pick(&[0, 125, 126, 65_535, 1 << 63, u64::MAX]).to_be_bytes();
-            let short = [BINARY, 126, 0, case.below(126) as u8];
-            for bytes in [&[&[BINARY, 127], &long[..]].concat()[..], &short] {
+            let long = case.pick(&[0, 125, 126, 65_535, 1 << 63, 1 << 63 | 1 << 16, u64::MAX]);
+            let (first, mask) = (case.pick(&[BINARY, MORE]), case.pick(&[0, 0x80]));
+            let long = [&[first, mask | 127], &long.to_be_bytes()[..]].concat();
+            for start in [long, vec![first, mask | 126, 0, case.below(126) as u8]] {
+                let bytes =
+                    [&start[..], &[7; 20][..case.pick(&[0, 16]) + usize::from(mask >> 5)]].concat();
                 case.note(format_args!("parse({bytes:02x?})"));
-                promise!(
-                    Header::parse(bytes).is_err(),
+                promise_eq!(
+                    Header::parse(&bytes).err().map(|it| it.code),
+                    Some(1002),
                     "So is a length that a shorter form could hold, or that has its 64th bit set."
                 );
             }
         });
-    }
-
-    fn assert_refused(bytes: &[u8], because: &str) {
-        let code = Header::parse(bytes).map_err(|violation| violation.code);
-        assert_eq!(code, Err(1002), "{bytes:02x?} must be refused: {because}");
     }
 
     #[test]
@@ -102,13 +89,18 @@ mod parsing {
     }
 
     #[test]
-    fn reserved_bits_and_unknown_opcodes_are_refused_after_two_bytes() {
-        for second in [0x00, 0xff] {
-            for bit in [0x10, 0x20, 0x40] {
-                assert_refused(&[TEXT | bit, second], "a reserved bit is set");
-            }
-            for opcode in (3..8).chain(11..16) {
-                assert_refused(&[0x80 | opcode, second], "there is no such opcode");
+    fn reserved_bits_unknown_opcodes_and_bad_control_frames_are_refused_after_two_bytes() {
+        for [first, second] in (0..=u16::MAX).map(u16::to_be_bytes) {
+            let is_bad_control = first & 8 != 0 && (first < 0x80 || second & 0x7f > 125);
+            let is_bad = first & 0x70 != 0 || first & 7 > 2 || is_bad_control;
+            let whole = [first, second, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1];
+            for bytes in [&whole[..2], &whole] {
+                promise_eq!(
+                    (bytes, Header::parse(bytes).err().map(|it| it.code)),
+                    (bytes, is_bad.then_some(1002)),
+                    "Once two bytes are there, it is a `Violation::protocol` if a reserved bit is set, if the \
+                     opcode does not exist, or if a control frame lacks FIN or is longer than `MAX_CONTROL`."
+                );
             }
         }
     }
@@ -179,10 +171,10 @@ mod reading {
             "Takes the next piece off the front of `input`, and unmasks it where it lies.";
         generate(5000, |case| {
             // Each frame's header, where its payload starts, and how much of that is sent.
-            let (mut stream, mut parts) = (Vec::new(), Vec::new());
+            let (mut stream, mut parts, is_large) = (Vec::new(), Vec::new(), case.one_in(100));
             while case.more(3) {
                 let (header, bytes) = any_header(case);
-                let sent = header.len.min(300) as usize;
+                let sent = header.len.min(if is_large { 66_000 } else { 300 }) as usize;
                 parts.push((header, stream.len() + bytes.len(), sent));
                 let key = header.key.unwrap_or_default();
                 stream.extend(bytes.into_iter().chain((0..sent).map(|at| at as u8 ^ key[at % 4])));
@@ -192,7 +184,8 @@ mod reading {
             }
             let (mut reader, mut end) = (FrameReader::default(), 0);
             while end < stream.len() {
-                let (start, longest) = (end, case.pick(&[1000, 20, 3]));
+                let (start, longest) =
+                    (end, case.pick(&[1000, 20, 3]) * if is_large { 200 } else { 1 });
                 end = stream.len().min(start + longest - case.below(longest));
                 case.note(format_args!("next(&mut {:02x?})", &stream[start..end]));
                 let mut input = &mut stream[start..end];
@@ -219,62 +212,17 @@ mod reading {
                     matches!(reader.next(&mut input), Ok(None)) && input.is_empty(),
                     "Returns `None` when `input` is used up."
                 );
+                let ends_here =
+                    |&(header, at, _): &(Header, usize, _)| at as u64 + header.len == end as u64;
+                promise_eq!(reader.is_between_frames(), parts.iter().any(ends_here), TAKES);
+            }
+            if reader.is_between_frames() {
+                let (mut bad, cut) = ([BINARY, 126, 0, 5], case.below(4));
+                case.note(format_args!("next(&mut {bad:02x?}), in two reads cut at {cut}"));
+                let (mut first, mut second) = bad.split_at_mut(cut);
+                promise!(matches!(reader.next(&mut first), Ok(None)), TAKES);
+                promise!(reader.next(&mut second).is_err(), TAKES);
             }
         });
-    }
-
-    /// The first byte and the payload of each whole frame, when `stream` comes in reads whose sizes
-    /// `next_size` gives.
-    fn read(stream: &[u8], mut next_size: impl FnMut() -> usize) -> Vec<(u8, Vec<u8>)> {
-        let (mut reader, mut frames, mut unfinished) = (FrameReader::default(), Vec::new(), None);
-        let mut rest = stream;
-        while !rest.is_empty() {
-            let mut bytes = rest.split_off(..next_size().min(rest.len())).unwrap().to_vec();
-            let (mut input, mut pieces) = (&mut bytes[..], 0);
-            while let Some(piece) = reader.next(&mut input).expect("these frames are valid") {
-                pieces += 1;
-                assert!(pieces <= stream.len(), "the reader gives pieces without taking input");
-                assert_eq!(piece.is_first, unfinished.is_none(), "is_first is wrong in {piece:?}");
-                unfinished.get_or_insert_with(Vec::new).extend(piece.payload);
-                if piece.is_last {
-                    let first = u8::from(piece.header.fin) << 7 | piece.header.opcode as u8;
-                    frames.push((first, unfinished.take().unwrap()));
-                }
-            }
-            assert!(input.is_empty(), "None means that the input is used up");
-        }
-        assert!(reader.is_between_frames());
-        frames
-    }
-
-    #[test]
-    fn frames_that_come_in_one_read_are_unmasked_one_by_one() {
-        let stream =
-            [masked(TEXT, b"Hello"), plain(PING, b"?"), masked(BINARY, &[7; 300])].concat();
-        let expected = [(TEXT, b"Hello".to_vec()), (PING, b"?".to_vec()), (BINARY, vec![7; 300])];
-        assert_eq!(read(&stream, || usize::MAX), expected);
-    }
-
-    #[test]
-    fn an_empty_frame_does_not_wait_for_the_next() {
-        for size in [1, 6] {
-            assert_eq!(read(&masked(TEXT, b""), || size), [(TEXT, Vec::new())]);
-        }
-    }
-
-    #[test]
-    fn the_mask_goes_on_where_the_last_read_ended() {
-        for size in 1..20 {
-            let frames = read(&masked(TEXT, b"Hello, world"), || size);
-            let text = String::from_utf8_lossy(&frames[0].1);
-            assert_eq!(text, "Hello, world", "with reads of {size} bytes");
-        }
-    }
-
-    #[test]
-    fn a_bad_header_is_an_error_also_when_it_is_split() {
-        let mut reader = FrameReader::default();
-        assert!(matches!(reader.next(&mut &mut [0xf1][..]), Ok(None) | Err(_)));
-        assert!(reader.next(&mut &mut [0x80][..]).is_err());
     }
 }

@@ -3,31 +3,20 @@
 use std::collections::BTreeMap;
 
 use super::disk::{Change, Disk, Inode, Node, folder_of};
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{Case, generate, promise, promise_eq};
 
 mod contents {
     use super::*;
 
-    fn durable(inode: &Inode) -> String {
-        inode.durable.escape_ascii().to_string()
-    }
-
-    fn synced(bytes: &[u8]) -> Inode {
-        let mut inode = Inode::default();
-        inode.write(0, bytes);
-        inode.sync();
-        inode
-    }
-
     #[test]
     fn generated_writes_cuts_and_syncs_do_what_they_do_to_a_model() {
-        generate(500, |case| {
+        generate(3000, |case| {
             let mut inode = Inode::default();
             // Each cached byte with whether it is dirty, the disk's bytes, and the cut that it owes.
             let (mut cached, mut disk, mut cut) =
                 (Vec::<(u8, bool)>::new(), Vec::new(), usize::MAX);
-            while case.more(8) {
-                let (at, bytes) = (case.below(7), vec![1 + case.below(9) as u8; case.below(4)]);
+            while case.more(12) {
+                let (at, bytes) = (case.below(7), case.list(2, |case| case.below(9) as u8));
                 let sentence = match case.below(6) {
                     0..3 => {
                         case.note(format_args!("write({at}, &{bytes:?})"));
@@ -80,98 +69,76 @@ mod contents {
             }
         });
     }
-
-    #[test]
-    fn a_write_is_read_back_at_once_and_is_durable_only_after_a_sync() {
-        let mut inode = synced(b"abc");
-        inode.write(5, b"de");
-        assert_eq!((&inode.cached[..], inode.dirty()), (&b"abc\0\0de"[..], 4));
-        assert_eq!(durable(&inode), "abc");
-        inode.sync();
-        assert_eq!((durable(&inode).as_str(), inode.dirty()), (r"abc\x00\x00de", 0));
-    }
-
-    #[test]
-    fn a_write_over_synced_bytes_needs_a_sync_of_its_own() {
-        let mut inode = synced(b"abcd");
-        inode.write(1, b"X");
-        assert_eq!((&inode.cached[..], durable(&inode).as_str()), (&b"aXcd"[..], "abcd"));
-        inode.sync();
-        assert_eq!(durable(&inode), "aXcd");
-    }
-
-    #[test]
-    fn a_torn_write_is_new_at_its_start_and_old_after_that() {
-        let mut inode = synced(b"old old");
-        inode.write(0, b"new new!");
-        inode.write_back(3);
-        assert_eq!((durable(&inode).as_str(), inode.dirty()), ("new old", 5));
-    }
-
-    #[test]
-    fn a_cut_reaches_the_disk_once_with_the_next_sync() {
-        let mut inode = synced(b"abcdef");
-        inode.set_len(1);
-        inode.write(1, b"X");
-        assert_eq!(durable(&inode), "abcdef");
-        inode.sync();
-        assert_eq!(durable(&inode), "aX");
-        inode.write(2, b"Y");
-        inode.sync();
-        assert_eq!(durable(&inode), "aXY");
-    }
-
-    #[test]
-    fn what_a_failed_sync_skipped_is_durable_only_once_it_is_written_again() {
-        let mut inode = synced(b"a");
-        inode.write(1, b"b");
-        inode.fail_sync();
-        assert_eq!((&inode.cached[..], durable(&inode).as_str()), (&b"ab"[..], "a"));
-        inode.write(2, b"c");
-        inode.sync();
-        assert_eq!(durable(&inode), r"a\x00c");
-        inode.write(0, b"abc");
-        inode.sync();
-        assert_eq!(durable(&inode), "abc");
-    }
 }
 
 mod names {
     use super::*;
 
-    fn names(disk: &Disk) -> Vec<&str> {
-        disk.names.keys().map(String::as_str).collect()
+    /// Some of these begin as a folder's name does, or sort between a folder and its contents.
+    const FILES: [&str; 8] = ["x", "a/x", "a/b/x", "ab/x", "a.x", "a/y", "b/x", "a/b/c/x"];
+    const FOLDERS: [&str; 6] = ["", "a", "a/b", "ab", "b", "a/b/c"];
+
+    /// A file that may be synced, dirty, cut short or locked, or have had a sync fail.
+    fn any_file(case: &mut Case) -> Inode {
+        let mut file = Inode::default();
+        while case.more(3) {
+            match case.below(6) {
+                0 | 1 => file.write(case.below(4), &[1 + case.below(9) as u8; 2]),
+                2 => file.write_back(case.below(file.dirty() + 1)),
+                3 => file.fail_sync(),
+                4 => file.set_len(case.below(4)),
+                _ => file.locked_by = Some(7),
+            }
+        }
+        file
     }
 
-    fn create_folder(disk: &mut Disk, name: &str) {
-        disk.change(vec![(name.into(), Some(Node::Folder))]).unwrap();
+    fn durable_bytes(disk: &Disk) -> Vec<Vec<u8>> {
+        disk.inodes.iter().map(|file| file.durable.clone()).collect()
     }
 
-    fn rename(disk: &mut Disk, from: &str, to: &str) {
-        disk.change(vec![(from.into(), None), (to.into(), disk.find(from))]).unwrap();
+    /// Checks each file that has a name after a power cut, before which the disk `held` these bytes.
+    fn check_files(disk: &mut Disk, held: &[Vec<u8>]) {
+        const SHOWS: &str = "Afterwards the cache shows just what the disk holds, nothing is dirty or \
+            unsynced, and no file is locked.";
+        promise!(disk.unsynced.is_empty(), SHOWS);
+        for node in disk.names.values() {
+            let &Node::File(number) = node else { continue };
+            let (file, held) = (&mut disk.inodes[number], &held[number]);
+            promise_eq!((&file.cached, file.dirty(), file.locked_by), (held, 0, None), SHOWS);
+            // A cut that was lost must not come back.
+            file.sync();
+            promise_eq!(file.durable, *held, SHOWS);
+        }
     }
 
     #[test]
     fn generated_changes_syncs_and_power_cuts_do_what_they_do_to_a_model() {
-        generate(500, |case| {
+        generate(3000, |case| {
             let mut disk = Disk::default();
             // The changes that are on the disk, and those that are not.
             let (mut durable, mut unsynced) = (Vec::<Change>::new(), Vec::<Change>::new());
-            while case.more(12) {
-                let [one, other] = [(); 2].map(|()| case.pick(&["x", "y", "a/x", "a/b/x", "c/x"]));
-                let folder = case.pick(&["", "a", "a/b", "c"]);
-                let change: Change = match case.below(7) {
-                    0 | 1 => vec![(one.into(), Some(Node::File(case.below(3))))],
-                    2 => vec![(folder.into(), Some(Node::Folder))],
-                    3 | 4 => vec![(one.into(), None), (other.into(), disk.find(one))],
-                    5 => {
+            while case.more(25) {
+                let ([one, other], folder) =
+                    ([(); 2].map(|()| case.pick(&FILES)), case.pick(&FOLDERS));
+                let change: Change = match case.below(14) {
+                    0..3 => {
+                        disk.inodes.push(any_file(case));
+                        vec![(one.into(), Some(Node::File(disk.inodes.len() - 1)))]
+                    }
+                    3..7 => vec![(folder.into(), Some(Node::Folder))],
+                    7 => vec![(one.into(), None)],
+                    8 | 9 => vec![(one.into(), None), (other.into(), disk.find(one))],
+                    10..13 => {
                         case.note(format_args!("sync_folder({folder:?})"));
+                        let before = (durable_bytes(&disk), disk.names.clone());
                         disk.sync_folder(folder);
                         let touches =
                             |it: &mut Change| it.iter().any(|(name, _)| folder_of(name) == folder);
                         durable.extend(unsynced.extract_if(.., touches));
                         promise!(
-                            disk.unsynced == unsynced,
+                            disk.unsynced == unsynced
+                                && (durable_bytes(&disk), disk.names.clone()) == before,
                             "Makes durable, in their order, the unsynced changes that touch a name directly in `folder`."
                         );
                         continue;
@@ -179,6 +146,7 @@ mod names {
                     _ => {
                         let kept = case.below(unsynced.len() + 1);
                         case.note(format_args!("lose_power({kept})"));
+                        let held = durable_bytes(&disk);
                         disk.lose_power(kept);
                         let changes = durable.drain(..).chain(unsynced.drain(..).take(kept));
                         let all: BTreeMap<String, Option<Node>> = changes.flatten().collect();
@@ -197,6 +165,7 @@ mod names {
                             "The power fails. The oldest `kept` unsynced changes reach the disk, and the \
                              others are lost. A name whose folder is lost goes too, for good."
                         );
+                        check_files(&mut disk, &held);
                         durable.push(left);
                         continue;
                     }
@@ -209,73 +178,5 @@ mod names {
                 }
             }
         });
-    }
-
-    #[test]
-    fn a_sync_covers_the_names_directly_in_its_folder_and_no_others() {
-        let mut disk = Disk::default();
-        create_folder(&mut disk, "data");
-        disk.create_file("data/log").unwrap();
-        disk.sync_folder("");
-        disk.create_file("late").unwrap();
-        disk.lose_power(0);
-        assert_eq!(names(&disk), ["data"]);
-    }
-
-    #[test]
-    fn a_synced_name_is_lost_for_good_with_its_unsynced_folder() {
-        let mut disk = Disk::default();
-        create_folder(&mut disk, "data");
-        disk.create_file("data/log").unwrap();
-        disk.sync_folder("data");
-        disk.lose_power(0);
-        assert_eq!(names(&disk), [""; 0]);
-        create_folder(&mut disk, "data");
-        disk.lose_power(1);
-        assert_eq!(names(&disk), ["data"]);
-    }
-
-    #[test]
-    fn the_oldest_changes_are_kept_and_a_rename_is_kept_whole() {
-        let after_keeping = |kept| {
-            let mut disk = Disk::default();
-            disk.create_file("draft").unwrap();
-            rename(&mut disk, "draft", "scores");
-            disk.lose_power(kept);
-            // What the first power cut lost, a sync does not bring back.
-            disk.sync_folder("");
-            disk.lose_power(0);
-            names(&disk).join(" ")
-        };
-        assert_eq!([0, 1, 2].map(after_keeping), ["", "draft", "scores"]);
-    }
-
-    #[test]
-    fn a_change_that_has_been_synced_is_unsynced_no_longer() {
-        let mut disk = Disk::default();
-        disk.create_file("draft").unwrap();
-        rename(&mut disk, "draft", "scores");
-        disk.sync_folder("");
-        assert!(disk.unsynced.is_empty());
-        disk.lose_power(0);
-        assert_eq!(names(&disk), ["scores"]);
-    }
-
-    /// Afterwards the cache shows just what the disk holds, nothing is dirty or unsynced, and no
-    /// file is locked.
-    #[test]
-    fn after_a_power_cut_a_file_is_as_the_disk_had_it_clean_and_unlocked() {
-        let mut disk = Disk::default();
-        let file = disk.create_file("log").unwrap();
-        disk.inodes[file].write(0, b"safe");
-        disk.inodes[file].sync();
-        disk.inodes[file].set_len(1);
-        disk.inodes[file].write(1, b"and sound");
-        disk.inodes[file].locked_by = Some(7);
-        disk.lose_power(1);
-        let inode = &mut disk.inodes[file];
-        assert_eq!((&inode.cached[..], inode.dirty(), inode.locked_by), (&b"safe"[..], 0, None));
-        inode.sync();
-        assert_eq!(inode.durable, b"safe", "the cut that was lost has come back");
     }
 }

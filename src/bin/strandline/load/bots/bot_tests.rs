@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::Bot;
 use super::probe::{Fault, Probe, Reply, filler};
-use crate::contract::{generate, promise_eq};
+use crate::contract::{generate, promise, promise_eq};
 
 const PROBE: Probe = Probe { sender: 0x0102_0304_0506_0708, sequence: 9, sent_nanos: u64::MAX };
 
@@ -25,9 +25,17 @@ mod frames {
     fn generated_frames_decode_unless_their_words_are_changed() {
         generate(5000, |case| {
             let [sender, sequence, sent_nanos] =
-                [(); 3].map(|()| case.pick(&[0, 1, 1 << 32, u64::MAX]));
+                [(); 3].map(|()| case.pick(&[0, 1, 1 << 32, PROBE.sender, u64::MAX]));
             let probe = Probe { sender, sequence, sent_nanos };
             let (mut frame, [one, other]) = (probe.encode(), [(); 2].map(|()| case.below(64)));
+            let fields = [sender, sequence, sent_nanos].into_iter();
+            let right = fields.chain((0..5).map(|index| filler(probe, index)));
+            promise_eq!(
+                frame.to_vec(),
+                Vec::from_iter(right.flat_map(u64::to_be_bytes)),
+                "The frame that carries this probe: eight big-endian `u64`s. The first three are `sender`, \
+                 `sequence` and `sent_nanos`. The other five are `filler(self, 0)` to `filler(self, 4)`."
+            );
             let (words, _) = frame.as_chunks_mut::<8>();
             match case.below(4) {
                 1 => words.swap(one / 8, other / 8),
@@ -42,16 +50,6 @@ mod frames {
                 "The probe in `frame`, or `None` unless `frame` is exactly what `encode` gives for some probe."
             );
         });
-    }
-
-    /// The frame that carries this probe: eight big-endian `u64`s. The first three are `sender`,
-    /// `sequence` and `sent_nanos`. The other five are `filler(self, 0)` to `filler(self, 4)`.
-    #[test]
-    fn a_frame_is_three_big_endian_fields_and_five_fillers() {
-        let mut words = vec![PROBE.sender, PROBE.sequence, PROBE.sent_nanos];
-        words.extend((0..5).map(|index| filler(PROBE, index)));
-        let bytes: Vec<u8> = words.into_iter().flat_map(u64::to_be_bytes).collect();
-        assert_eq!(PROBE.encode()[..], bytes);
     }
 
     #[test]
@@ -120,41 +118,56 @@ mod echo {
 mod fanout {
     use super::*;
 
+    const SENDS: &str = "The next frame to send, which counts as sent from now. Its probe has this bot's \
+        id, the time `now_nanos`, and a sequence number that counts up from 0.";
+    const IN_ORDER: &str = "`Fault::OutOfOrder`: it is not the one due from its sender. Each sender's \
+        frames are due in order from 0, whatever other senders' frames come between them. A fault changes \
+        nothing.";
+
     /// Judges a frame that arrived at `now_nanos`. The first of these that applies is the fault.
     #[test]
     fn generated_traffic_is_judged_frame_by_frame() {
         generate(5000, |case| {
             // Cut to 32 bits, one sender is the bot itself, and two of the others are alike.
-            let (senders, is_echo) = ([7, 0, 7 + (1 << 32), u64::MAX, 1 << 32], case.one_in(2));
-            let mut bot = if is_echo { Bot::for_echo(7) } else { Bot::for_fanout(7) };
+            let (id, is_echo) = (case.pick(&[7, 0, u64::MAX]), case.one_in(2));
+            let senders = [0, 1, 1 << 32, u64::MAX, (1 << 32) + 1].map(|bits| id ^ bits);
+            let mut bot = if is_echo { Bot::for_echo(id) } else { Bot::for_fanout(id) };
             let (mut sent, mut due) = (0, [0_u64; 5]);
+            case.note(format_args!("{bot:?}"));
             while case.more(12) {
                 let [now, then] = [(); 2].map(|()| case.pick(&[5, 0, 1 << 40, u64::MAX]));
-                if case.one_in(3) {
-                    let window = case.pick(&[3, 1, 0, u64::MAX]);
+                if case.one_in(3000) {
+                    case.note("it sends 1,100 frames, and in a fanout hears 1,100 new senders");
+                    for _ in 0..1100 {
+                        promise_eq!(bot.next_frame(u64::MAX, 0), Some(frame(id, sent)), SENDS);
+                        sent += 1;
+                        let heard = bot.check(&frame(100 + sent, 0), 0);
+                        promise!(is_echo || heard == Ok(Reply::Other), IN_ORDER);
+                    }
+                } else if case.one_in(3) {
+                    let window = case.pick(&[3, 1, 0, 1 << 32, u64::MAX]);
                     case.note(format_args!("next_frame({window}, {now})"));
                     let right = (sent - due[0] < window)
-                        .then(|| Probe { sender: 7, sequence: sent, sent_nanos: now }.encode());
-                    promise_eq!(
-                        bot.next_frame(window, now),
-                        right,
-                        "The next frame to send, which counts as sent from now. Its probe has this bot's id, the time \
-                         `now_nanos`, and a sequence number that counts up from 0."
-                    );
+                        .then(|| Probe { sender: id, sequence: sent, sent_nanos: now }.encode());
+                    promise_eq!(bot.next_frame(window, now), right, SENDS);
                     sent += u64::from(right.is_some());
                     continue;
                 }
                 let from = case.pick(&[0, 0, 1, 2, 3, 4]);
                 let (sender, got) = (
                     senders[from],
-                    due[from].wrapping_add_signed(case.pick(&[0, 0, 0, 1, -1, 1 << 32])),
+                    due[from].wrapping_add_signed(case.pick(&[0, 0, 0, 0, 1, -1, 1 << 32])),
                 );
-                let (frame, length) = (
-                    Probe { sender, sequence: got, sent_nanos: then }.encode(),
-                    if case.one_in(9) { 63 } else { 64 },
-                );
+                let whole = Probe { sender, sequence: got, sent_nanos: then }.encode();
+                let mut bytes = whole.to_vec();
+                match case.below(16) {
+                    1 => bytes.resize(case.pick(&[63, 65, 0, 24, 128]), 0),
+                    2 => bytes[case.below(64)] ^= 0x80,
+                    _ => {}
+                }
+                let is_damaged = bytes != whole;
                 let (right, sentence) = match from {
-                    _ if length < 64 => {
+                    _ if is_damaged => {
                         (Err(Fault::Damaged), "`Fault::Damaged`: the frame does not decode.")
                     }
                     1.. if is_echo => (
@@ -165,11 +178,9 @@ mod fanout {
                         Err(Fault::NeverSent { sequence: got }),
                         "`Fault::NeverSent`: it has this bot's id, and a sequence number not yet used.",
                     ),
-                    _ if got != due[from] => (
-                        Err(Fault::OutOfOrder { due: due[from], got }),
-                        "`Fault::OutOfOrder`: it is not the one due from its sender. Each sender's frames are due in order \
-                         from 0, whatever other senders' frames come between them. A fault changes nothing.",
-                    ),
+                    _ if got != due[from] => {
+                        (Err(Fault::OutOfOrder { due: due[from], got }), IN_ORDER)
+                    }
                     _ => (
                         Ok(if from == 0 {
                             Reply::Own(Duration::from_nanos(now.saturating_sub(then)))
@@ -181,9 +192,9 @@ mod fanout {
                     ),
                 };
                 case.note(format_args!(
-                    "check({length} bytes of frame {got} from {sender}, sent at {then}; {now})"
+                    "at {now}, check frame {got} from {sender}, sent at {then}; damaged: {is_damaged}"
                 ));
-                promise_eq!(bot.check(&frame[..length], now), right, sentence);
+                promise_eq!(bot.check(&bytes, now), right, sentence);
                 due[from] += u64::from(right.is_ok());
                 promise_eq!(
                     bot.in_flight(),
@@ -192,15 +203,5 @@ mod fanout {
                 );
             }
         });
-    }
-
-    #[test]
-    fn senders_may_interleave_in_any_way() {
-        let mut bot = after_sending(2, Bot::for_fanout(7));
-        for (sender, sequence) in [(1, 0), (1, 1), (u64::MAX, 0), (7, 0), (1, 2), (u64::MAX, 1)] {
-            let verdict = if sender == 7 { OWN } else { Ok(Reply::Other) };
-            assert_eq!(bot.check(&frame(sender, sequence), 0), verdict, "from bot {sender}");
-        }
-        assert_eq!(bot.in_flight(), 1, "only its own frames answer a bot");
     }
 }

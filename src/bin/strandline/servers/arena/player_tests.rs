@@ -157,7 +157,10 @@ mod wounding {
         play(10, |game| {
             game.disk.0.lock().unwrap().full = true;
             game.hit("ada", 100);
+            let (sender, done) = std::sync::mpsc::channel();
+            game.bob.hit(name("ada"), 1, move |outcome| sender.send(outcome).unwrap());
             assert_eq!(game.after_a_sync(), NOTHING);
+            assert_eq!(done.try_recv(), Err(std::sync::mpsc::TryRecvError::Disconnected));
             game.disk.0.lock().unwrap().full = false;
             game.hit("cyd", 1);
             assert_eq!(game.recorded(), [wound("cyd", 99)]);
@@ -221,7 +224,7 @@ mod moving {
 
     #[derive(Clone, Copy, Debug)]
     enum Call {
-        Hit(u32),
+        Hit(&'static str, u32),
         Sync,
         LetSecondsPass(u32),
         Enter(&'static str),
@@ -245,25 +248,26 @@ mod moving {
         fn follow(&mut self, call: Call, game: &Game) -> (Vec<String>, &'static str) {
             let mut told = Vec::new();
             let sentence = match call {
-                Call::Hit(damage) => {
-                    game.hit("ada", damage);
+                Call::Hit(attacker, damage) => {
+                    game.hit(attacker, damage);
                     match self.room {
-                        None => told.push("ada: Err(Gone)".into()),
+                        None => told.push(format!("{attacker}: Err(Gone)")),
                         Some(_) if self.hp == 0 && self.owed.is_empty() => {
                             // The death has been announced, so the answer need not wait for a sync.
                             thread::sleep(MOMENT);
                             game.disk.sync();
-                            told.push("ada: Err(Dead)".into());
+                            told.push(format!("{attacker}: Err(Dead)"));
                         }
-                        Some(_) if self.hp == 0 => self.owed.push("ada: Err(Dead)".into()),
+                        Some(_) if self.hp == 0 => self.owed.push(format!("{attacker}: Err(Dead)")),
                         Some(_) if self.is_full => {}
                         Some(room) => {
                             self.hp = self.hp.saturating_sub(damage);
-                            self.events.push(wound("ada", self.hp));
-                            self.owed.push(format!("{room}: hit ada Bob hp={}", self.hp));
-                            self.owed
-                                .extend((self.hp == 0).then(|| format!("{room}: died Bob by=ada")));
-                            self.owed.push("ada: Ok(())".into());
+                            self.events.push(wound(attacker, self.hp));
+                            self.owed.push(format!("{room}: hit {attacker} Bob hp={}", self.hp));
+                            self.owed.extend(
+                                (self.hp == 0).then(|| format!("{room}: died Bob by={attacker}")),
+                            );
+                            self.owed.push(format!("{attacker}: Ok(())"));
                         }
                     }
                     "Takes `damage` off the player's hit points, but not below 0, and records one `Event::Hit`. A hit \
@@ -319,13 +323,17 @@ mod moving {
     fn generated_fights_agree_with_a_plain_player() {
         use Call::*;
         let kinds = [
-            Hit(60),
+            Hit("ada", 60),
             Sync,
-            Hit(1000),
+            Hit("cyd", 1000),
+            Hit("Bob", 40),
+            Hit("ada", u32::MAX),
             Sync,
             LetSecondsPass(3),
             LetSecondsPass(2),
-            Hit(0),
+            Hit("cyd", 0),
+            Hit("cyd", 1 << 16),
+            Sync,
             Enter("pit"),
             Enter("attic"),
             SetDiskFull(true),
@@ -333,17 +341,25 @@ mod moving {
             Leave,
         ];
         generate(600, |case| {
-            let mut calls = case.list(10, |case| case.pick(&kinds));
+            let mut calls = case.list(14, |case| (case.pick(&kinds), case.one_in(2)));
             calls.truncate(24);
-            case.note(format_args!("Bob has 100 hp: {calls:?}"));
+            case.note(format_args!("Bob has 100 hp. (Call, the next comes at once): {calls:?}"));
             play(1, move |game| {
                 let mut model = Model { hp: 100, room: Some("lobby"), ..Model::default() };
-                for &call in &calls {
-                    let (right, sentence) = model.follow(call, game);
+                let (mut right, mut sentences) = (Vec::new(), Vec::new());
+                for (index, &(call, is_hurried)) in calls.iter().enumerate() {
+                    let (told, sentence) = model.follow(call, game);
+                    right.extend(told);
+                    sentences.push(sentence);
+                    // The player's own methods take effect in the order called, with no pause between them.
+                    let next = calls.get(index + 1).map(|next| next.0);
+                    if is_hurried && matches!(next, Some(Hit(..) | Enter(_) | Leave)) {
+                        continue;
+                    }
                     promise_eq!(
                         (game.after(MOMENT), game.recorded()),
-                        (right, model.events.clone()),
-                        sentence
+                        (std::mem::take(&mut right), model.events.clone()),
+                        &std::mem::take(&mut sentences).join(" ")
                     );
                 }
             });
@@ -359,29 +375,6 @@ mod moving {
         game.bob.leave(move || {
             let events = disk.0.lock().unwrap().events.len();
             told.0.lock().unwrap().push(format!("left after {events} events"));
-        });
-    }
-
-    #[test]
-    fn a_death_is_told_where_it_happened_and_the_respawn_where_the_player_is() {
-        play(10, |game| {
-            game.hit("ada", 100);
-            enter_pit(game);
-            let told = game.after_a_sync();
-            assert_eq!(told[..2], ["lobby: hit ada Bob hp=0", "lobby: died Bob by=ada"]);
-            assert_eq!(game.after(RESPAWN), ["pit: respawn Bob hp=1000"]);
-        });
-    }
-
-    #[test]
-    fn leaving_is_recorded_once_after_earlier_hits_and_does_not_wait_for_the_disk() {
-        play(10, |game| {
-            game.hit("ada", 30);
-            leave(game);
-            leave(game);
-            assert_eq!(game.after(MOMENT), ["left after 2 events"; 2]);
-            assert_eq!(game.recorded(), [wound("ada", 70), Event::Disconnect(name("Bob"))]);
-            assert_eq!(game.after_a_sync(), ["lobby: hit ada Bob hp=70", "ada: Ok(())"]);
         });
     }
 

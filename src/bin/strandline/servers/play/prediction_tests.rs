@@ -16,38 +16,35 @@ fn after(mut body: Option<Body>, inputs: &VecDeque<Input>) -> Option<Body> {
 /// If it is not among them, they all still are. Numbers wrap round after 65,535.
 #[test]
 fn generated_games_are_predicted_as_the_server_will_play_them() {
-    generate(3000, |case| {
+    generate(1000, |case| {
         let start = Body { position: Vector::new(3 * TILE, TILE), ..Body::default() };
         let (mut prediction, mut sequence) = (Prediction::default(), case.pick(&[0, u16::MAX - 3]));
-        let (mut server, mut told, mut applied) = (Some(start), None, sequence);
+        let (mut server, mut shown, mut applied) = (Some(start), None, sequence);
         let mut on_their_way = VecDeque::new();
-        while case.more(20) {
-            if !case.one_in(3) {
-                sequence = sequence.wrapping_add(1);
+        while case.more(8) {
+            // A server that stalls leaves many inputs pending.
+            for _ in 0..if case.one_in(400) { 1100 } else { case.below(4) } {
+                sequence = sequence.wrapping_add(case.pick(&[1, 1, 1, 3]));
                 let stick = Vector::new(case.pick(&[127, -127, 0]), case.pick(&[0, 127]));
-                let input =
-                    Input { sequence, stick, aim: 0, fire: case.one_in(3), dash: case.one_in(9) };
+                let (aim, fire, dash) = (case.pick(&[0, 9]), case.one_in(3), case.one_in(9));
+                let input = Input { sequence, stick, aim, fire, dash };
                 case.note(format_args!("predict({input:?})"));
                 on_their_way.push_back(input);
+                shown = after(shown, &[input].into());
                 prediction.predict(input);
-                promise_eq!(
-                    prediction.pending,
-                    on_their_way,
-                    "Notes an `input` that is being sent."
-                );
-                promise_eq!(
-                    prediction.body,
-                    after(told, &on_their_way),
-                    "A living ship shows its effect at once."
-                );
-                continue;
+                promise_eq!(prediction.body, shown, "A living ship shows its effect at once.");
             }
+            promise_eq!(prediction.pending, on_their_way, "Notes an `input` that is being sent.");
             let taken = case.below(on_their_way.len() + 1);
             if let Some(input) = on_their_way.drain(..taken).next_back() {
                 (server, applied) = (after(server, &[input].into()), input.sequence);
             }
             server = case.pick(&[server, server, server, None, Some(start)]);
-            told = server;
+            shown = after(server, &on_their_way);
+            if taken == 0 && case.one_in(3) {
+                // Neither number is that of a pending input.
+                applied = sequence.wrapping_add(case.pick(&[0x4000, 0xc000]));
+            }
             case.note(format_args!("reconcile({server:?}, {applied})"));
             prediction.reconcile(server, applied);
             promise_eq!(
@@ -57,7 +54,7 @@ fn generated_games_are_predicted_as_the_server_will_play_them() {
             );
             promise_eq!(
                 prediction.body,
-                after(server, &on_their_way),
+                shown,
                 "Takes the server's word that the ship was `body` after the input numbered `applied`, and \
                  predicts afresh from there."
             );

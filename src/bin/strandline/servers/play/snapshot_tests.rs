@@ -29,21 +29,24 @@ fn cost(old: &Snapshot, new: &Snapshot) -> usize {
 /// that have ended since `old`, and then those that are new.
 #[test]
 fn generated_changes_rebuild_a_snapshot_at_the_least_cost() {
-    generate(5000, |case| {
+    generate(3000, |case| {
         let (mut old, mut new, mut right) = (Snapshot::default(), Snapshot::default(), 0);
-        for slot in [0, 31, 7].into_iter().take(case.below(4)) {
-            let step =
-                Vector::new(case.pick(&[0, 0, 127, -128, 128]), case.pick(&[0, 0, 127, -129]));
-            let [aim, health, flags] = [1, 5, 0].map(|was| was ^ u8::from(case.one_in(4)));
-            let ship = ShipView { position: SHIP.position + step, aim, health, flags };
+        let slots = if case.one_in(20) { 32 } else { case.below(4) as u8 };
+        for slot in (0..slots).map(|number| (32 - number) % 32) {
+            let [x, y] = [(); 2].map(|()| case.pick(&[0, 0, 0, 1, 127, -128, 128, -129, 256]));
+            let was = ShipView { health: case.pick(&[5, 1, 0]), flags: case.pick(&[0, 9]), ..SHIP };
+            let [aim, health, flags] = [was.aim, was.health, was.flags]
+                .map(|was| was ^ if case.one_in(4) { case.pick(&[1, 2, 4, 8]) } else { 0 });
+            let ship = ShipView { position: was.position + Vector::new(x, y), aim, health, flags };
+            let is_near = [x, y].iter().all(|step| (-128..128).contains(step));
             let (was_there, is_there) =
                 case.pick(&[(true, true), (true, true), (false, true), (true, false)]);
-            old.ships.extend(was_there.then_some((slot, SHIP)));
+            old.ships.extend(was_there.then_some((slot, was)));
             new.ships.extend(is_there.then_some((slot, ship)));
             right += match (was_there, is_there) {
                 (_, false) => 1,
-                (true, _) if ship == SHIP => 0,
-                (true, _) if (health, flags) == (5, 0) && step.x < 128 && step.y > -129 => 4,
+                (true, _) if ship == was => 0,
+                (true, _) if (health, flags) == (was.health, was.flags) && is_near => 4,
                 _ => 8,
             };
         }
@@ -55,15 +58,17 @@ fn generated_changes_rebuild_a_snapshot_at_the_least_cost() {
              Any other ship that is new or has changed is sent `WHOLE`."
         );
 
-        let (first, mut flown) = (case.pick(&[0, 65_533u16]), SHOT);
-        flown.fly();
+        let (first, stride) = (case.pick(&[0, 65_533u16]), case.pick(&[1, 101]));
         for number in 0..if case.one_in(50) { 600 } else { case.below(6) as u16 } {
             let (id, [was, is], bytes) = (
-                first.wrapping_add(number),
+                first.wrapping_add(number * stride),
                 case.pick(&[[true; 2], [true, false], [true, false], [false, true]]),
                 [0, 9, 2, 0],
             );
-            old.shots.extend(was.then_some((id, SHOT)));
+            let velocity = case.pick(&[SHOT.velocity, Vector::new(0, 80)]);
+            let shot = Shot { owner: case.pick(&[3, 0, 31]), velocity, ..SHOT };
+            let flown = Shot { position: shot.position + velocity, ..shot };
+            old.shots.extend(was.then_some((id, shot)));
             new.shots.extend(is.then_some((id, flown)));
             right += bytes[2 * usize::from(was) + usize::from(is)];
         }

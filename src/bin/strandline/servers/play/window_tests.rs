@@ -9,9 +9,10 @@ fn generated_clients_are_sent_what_they_can_use() {
     generate(1500, |case| {
         let (mut window, mut in_flight, mut was_sent) = (SendWindow::default(), Vec::new(), false);
         // A room that stalls leaves gaps in its ticks.
-        let mut ticks = (case.pick(&[0u32, 1000])..).filter(|tick| tick % 7 != 6);
+        let (first, stride) = (case.pick(&[0, 65_520, u32::MAX - 20]), case.pick(&[1, 1, 100]));
+        let mut ticks = (0..).filter(|n| n % 7 != 6).map(|n: u32| first.wrapping_add(n * stride));
         while case.more(8) {
-            for tick in ticks.by_ref().take(case.pick(&[1, 3, SendWindow::SIZE - 1])) {
+            for tick in ticks.by_ref().take(case.pick(&[1, 3, 0, SendWindow::SIZE - 1])) {
                 let (right, sentence) = match (was_sent, in_flight.len()) {
                     (_, SendWindow::SIZE) => (Update::Skip, "It is skipped if the window is full."),
                     (false, 1..) => (
@@ -33,12 +34,12 @@ fn generated_clients_are_sent_what_they_can_use() {
                 );
             }
             let near = in_flight
-                .get(in_flight.len().saturating_sub(1 + case.pick(&[0, 1, 20])))
+                .get(in_flight.len().saturating_sub(1 + case.pick(&[0, 1, 20, 29])))
                 .unwrap_or(&0);
-            let tick = near.wrapping_add_signed(case.pick(&[0, 0, 1, -1, -50]));
+            let tick = near.wrapping_add_signed(case.pick(&[0, 0, 0, 1, -1, -50, 1 << 16]));
             let mut sentence = "A tick that is not in flight is ignored: the client is repeating itself, or making it up.";
-            if in_flight.contains(&tick) {
-                in_flight.retain(|&sent| sent > tick);
+            if let Some(index) = in_flight.iter().position(|&sent| sent == tick) {
+                in_flight.drain(..=index);
                 sentence = "The client has seen `tick`, and so all that were sent before it.";
             }
             case.note(format_args!("acknowledge({tick})"));
@@ -46,15 +47,4 @@ fn generated_clients_are_sent_what_they_can_use() {
             promise_eq!(window.in_flight(), in_flight.len(), sentence);
         }
     });
-}
-
-#[test]
-fn a_client_that_keeps_up_gets_one_whole_snapshot_and_then_changes() {
-    let mut window = SendWindow::default();
-    assert_eq!(window.next(0), Update::Full);
-    for tick in 1..100 {
-        assert_eq!(window.next(tick), Update::Delta);
-        window.acknowledge(tick - 1);
-        assert_eq!(window.in_flight(), 1);
-    }
 }

@@ -144,9 +144,9 @@ impl World {
 impl ShotInFlight {
     /// Moves the shot, at the cost of one of its `life`, and returns whether it flies on.
     ///
-    /// It ends if it has no life left to move with, or if it comes to a [solid](map::is_solid)
-    /// place. It also ends if it touches a living ship other than its owner's. That one ship
-    /// [takes a hit](Ship::take_hit), and a fatal hit is added to `kills`.
+    /// It ends, and harms nobody, if it has no life left to move with, or if it comes to a
+    /// [solid](map::is_solid) place. Otherwise it ends if it touches a living ship other than its
+    /// owner's. That one ship [takes a hit](Ship::take_hit), and a fatal hit is added to `kills`.
     // ANCHOR: advance
     fn advance(&mut self, ships: &mut BTreeMap<Slot, Ship>, kills: &mut Vec<Kill>) -> bool {
         self.shot.fly();

@@ -1,12 +1,14 @@
 //! The rules of one tick.
 
+use std::collections::{BTreeMap, VecDeque};
+
 use strandline::explore::Dice;
 
 use super::geometry::Vector;
 use super::input_queue::InputQueue;
 use super::map::{self, PICKUPS, TILE};
-use super::movement::{Body, Input, RELOAD, SPEED};
-use super::ship::{FULL_HEALTH, RESPAWN_TIME, SHOT_LIFE, SHOT_SPEED, Ship, Shot, Slot};
+use super::movement::{Body, Input, SPEED};
+use super::ship::{FULL_HEALTH, RESPAWN_TIME, SHOT_LIFE, Ship, Shot, Slot};
 use super::world::{Kill, World};
 use crate::contract::{Case, generate, promise_eq};
 
@@ -33,15 +35,87 @@ fn run(world: &mut World, ticks: impl Into<usize>) -> Vec<Kill> {
     (0..ticks.into()).flat_map(|_| world.tick()).collect()
 }
 
-/// Up to four ships near each other, each alive or dead, shielded or not.
+/// Up to four ships near each other and a wall, in any state.
 fn any_world(case: &mut Case) -> World {
-    let mut world = world_with(&[(); 4].map(|()| 1 + case.below(6) as i32)[..1 + case.below(4)]);
-    for ship in world.ships.values_mut() {
-        (ship.health, ship.respawn) = (case.pick(&[FULL_HEALTH, 1, 0]), RESPAWN_TIME);
-        (ship.shield, ship.triple_shot) = (case.pick(&[0, 0, 100]), case.pick(&[0, 0, 100]));
+    let mut world = World::default();
+    for slot in [0, 31, 7, 1].into_iter().take(1 + case.below(4)) {
+        let position = Vector::new((1 + case.below(6) as i32) * TILE, case.pick(&[TILE, 2 * TILE]));
+        let [shield, triple_shot, silence] = [(); 3].map(|()| case.pick(&[0, 0, 0, 200]));
+        let (body, health) =
+            (Body { position, ..Body::default() }, case.pick(&[FULL_HEALTH, 1, 0]));
+        let ship = Ship { body, health, shield, triple_shot, silence, ..Ship::default() };
+        world.ships.insert(slot, Ship { respawn: RESPAWN_TIME, ..ship });
     }
-    case.note(format_args!("{world:?}"));
+    case.note(format_args!("{:?}", world.ships));
     world
+}
+
+/// What a world is to be after the next tick.
+#[derive(Default)]
+struct Model {
+    ships: BTreeMap<Slot, Ship>,
+    inputs: BTreeMap<Slot, VecDeque<Input>>,
+    /// Each with the life that it has left.
+    shots: Vec<(Shot, u8)>,
+}
+
+impl Model {
+    /// Sends each ship of `world` some inputs like `kinds`, and moves the model's copies of them.
+    fn move_ships(&mut self, case: &mut Case, world: &mut World, kinds: &[Input]) {
+        for (&slot, real) in &mut world.ships {
+            let queue = self.inputs.entry(slot).or_default();
+            let count = if kinds.is_empty() { 0 } else { case.pick(&[1, 0, 1, 0, 2, 12]) };
+            for _ in 0..count.min(InputQueue::CAPACITY - queue.len()) {
+                let (sequence, aim) = (case.pick(&[1, 0, u16::MAX]), case.pick(&[0, 128, 64, 9]));
+                let input = Input { sequence, aim, dash: case.one_in(9), ..case.pick(kinds) };
+                case.note(format_args!("ship {slot} is sent {input:?}"));
+                real.inputs.push(input);
+                queue.push_back(input);
+            }
+            let mut ship = Ship { inputs: InputQueue::default(), ..*real };
+            let input = queue.pop_front();
+            ship.count_down();
+            ship.silence *= u16::from(input.is_none());
+            if let Some(input) = input.filter(|_| ship.is_alive()) {
+                ship.aim = input.aim;
+                if ship.body.step(&input) {
+                    self.shots.extend(ship.fire(slot).into_iter().map(|shot| (shot, SHOT_LIFE)));
+                }
+            }
+            self.ships.insert(slot, ship);
+        }
+    }
+
+    /// Returns the kills, or `None` if a shot touches two ships, of which it may hit either.
+    fn move_shots(&mut self) -> Option<Vec<Kill>> {
+        let mut kills = Vec::new();
+        for (mut shot, life) in std::mem::take(&mut self.shots) {
+            shot.fly();
+            let mut touched = self.ships.iter_mut().filter(|(slot, ship)| {
+                **slot != shot.owner && ship.is_alive() && ship.is_touched_by(&shot)
+            });
+            match (touched.next(), touched.next()) {
+                _ if life == 0 || map::is_solid(shot.position) => {}
+                (None, _) => self.shots.push((shot, life - 1)),
+                (Some((&victim, ship)), None) => {
+                    kills.extend(ship.take_hit().then_some(Kill { killer: shot.owner, victim }));
+                }
+                _ => return None,
+            }
+        }
+        Some(kills)
+    }
+
+    fn check_ships(&self, world: &World, sentence: &str) {
+        let state = |it: &Ship| (it.body, it.aim, it.health, it.respawn, it.shield, it.silence);
+        for (slot, ship) in &world.ships {
+            promise_eq!(
+                (slot, state(ship), ship.inputs.waiting()),
+                (slot, state(&self.ships[slot]), self.inputs[slot].len()),
+                sentence
+            );
+        }
+    }
 }
 
 mod moving {
@@ -60,52 +134,20 @@ mod moving {
         assert_eq!(sum, 55_285_138);
     }
 
-    /// Applies one input of each ship, which ends that ship's `silence`.
     #[test]
     fn generated_inputs_move_each_ship_once_a_tick() {
-        generate(3000, |case| {
-            let (mut world, mut sequence) = (any_world(case), 0);
-            let mut queues = vec![std::collections::VecDeque::new(); world.ships.len()];
+        generate(1000, |case| {
+            let (mut world, mut model) = (any_world(case), Model::default());
             while case.more(4) {
-                let mut expected = Vec::new();
-                for ((&slot, ship), queue) in world.ships.iter_mut().zip(&mut queues) {
-                    for _ in 0..case.pick(&[1, 0, 2]).min(InputQueue::CAPACITY - queue.len()) {
-                        sequence += 1;
-                        let input = Input {
-                            sequence,
-                            aim: case.pick(&[0, 9]),
-                            dash: case.one_in(5),
-                            ..case.pick(&[RIGHT, IDLE])
-                        };
-                        case.note(format_args!("ship {slot} is sent {input:?}"));
-                        ship.inputs.push(input);
-                        queue.push_back(input);
-                    }
-                    let (mut body, mut aim, input) = (ship.body, ship.aim, queue.pop_front());
-                    let sentence = match input {
-                        None => {
-                            "A ship with no input stays exactly as it is, since its page could not predict a guess."
-                        }
-                        Some(_) if !ship.is_alive() => {
-                            "A dead ship's input is used up, and has no other effect."
-                        }
-                        Some(input) => {
-                            (aim, _) = (input.aim, body.step(&input));
-                            "A living ship takes the input's aim, and its body steps."
-                        }
-                    };
-                    let silence = if input.is_some() { 0 } else { ship.silence + 1 };
-                    expected.push(((body, aim, silence, queue.len()), sentence));
-                }
+                model.move_ships(case, &mut world, &[RIGHT, IDLE]);
                 case.note("tick()");
                 world.tick();
-                for (ship, (right, sentence)) in world.ships.values().zip(expected) {
-                    promise_eq!(
-                        (ship.body, ship.aim, ship.silence, ship.inputs.waiting()),
-                        right,
-                        sentence
-                    );
-                }
+                model.check_ships(
+                    &world,
+                    "Applies one input of each ship, which ends that ship's `silence`. A ship with no input \
+                     stays exactly as it is, since its page could not predict a guess. A living ship takes the \
+                     input's aim, and its body steps. A dead ship's input is used up, and has no other effect.",
+                );
             }
         });
     }
@@ -121,22 +163,6 @@ mod moving {
         assert_eq!(world.ships[&0].body.velocity, Vector::new(SPEED, 0));
         assert_eq!(world.ships[&1].body, world.ships[&0].body);
         assert!(world.ships[&1].inputs.waiting() < InputQueue::CAPACITY);
-    }
-
-    #[test]
-    fn a_ship_without_input_stays_as_it_is_and_is_away_until_the_next() {
-        let mut world = world_with(&[1, 9]);
-        push(&mut world, 0, RIGHT);
-        world.tick();
-        let body = world.ships[&0].body;
-        push(&mut world, 1, RIGHT);
-        run(&mut world, 200_u8);
-        assert_eq!(world.ships[&0].body, body);
-        assert!(world.ships[&1].body.position.x > 9 * TILE, "it held up the ship after it");
-        assert!(world.ships[&0].is_away());
-        push(&mut world, 0, IDLE);
-        world.tick();
-        assert!(!world.ships[&0].is_away());
     }
 
     #[test]
@@ -159,97 +185,45 @@ mod moving {
 mod shooting {
     use super::*;
 
-    /// If that fires, its shots are `launched`. That one ship `takes a hit`, and a fatal hit is added to
-    /// `kills`. It ends if it has no life left to move with, or if it comes to a `solid` place.
+    const FLIES: &str = "If that fires, its shots are `launched`. Moves the shot, at the cost of one of \
+        its `life`, and returns whether it flies on.";
+    const ENDS: &str = "It ends, and harms nobody, if it has no life left to move with, or if it comes to \
+        a `solid` place. Otherwise it ends if it touches a living ship other than its owner's. That one \
+        ship `takes a hit`, and a fatal hit is added to `kills`.";
+
+    /// Now and then puts a ship where a shot is about to be, most often as that shot nears its end.
+    fn ambush(case: &mut Case, world: &mut World, shots: &[(Shot, u8)]) {
+        for &(shot, life) in shots {
+            let next = shot.position + shot.velocity;
+            if case.one_in(if life < 2 || map::is_solid(next) { 3 } else { 100 }) {
+                let number = case.below(world.ships.len());
+                let (slot, ship) = world.ships.iter_mut().nth(number).unwrap();
+                ship.body.position =
+                    next + Vector::new(case.pick(&[0, 100, -100]), case.pick(&[0, 60]));
+                case.note(format_args!("ship {slot} is put at {:?}", ship.body.position));
+            }
+        }
+    }
+
     #[test]
     fn generated_shots_fly_until_something_ends_them() {
-        generate(1500, |case| {
-            let mut world = any_world(case);
-            let (owner, aim) =
-                (case.below(world.ships.len()) as Slot, case.pick(&[0u8, 128, 192, 2, 60]));
-            let ship = world.ships.get_mut(&owner).unwrap();
-            (ship.triple_shot, ship.aim) = (0, aim.wrapping_add(9));
-            let fired = Shot {
-                owner,
-                position: ship.body.position,
-                velocity: Vector::from_angle(aim, SHOT_SPEED),
-            };
-            let mut shot = ship.is_alive().then_some(fired);
-            case.note(format_args!("ship {owner} fires with the aim {aim}"));
-            push(&mut world, owner, Input { aim, ..FIRE });
-            for age in 0..=SHOT_LIFE {
-                shot.iter_mut().for_each(Shot::fly);
-                shot.take_if(|shot| age == SHOT_LIFE || map::is_solid(shot.position));
-                let is_touched = |(&slot, ship): (&Slot, &Ship)| {
-                    (slot != owner
-                        && ship.is_alive()
-                        && shot.is_some_and(|it| ship.is_touched_by(&it)))
-                    .then_some((slot, ship.shield > 1))
-                };
-                let touched: Vec<_> = world.ships.iter().filter_map(is_touched).collect();
-                let healths =
-                    |world: &World| world.ships.values().map(|it| it.health).collect::<Vec<_>>();
-                let (before, kills) = (healths(&world), world.tick());
-                let after = healths(&world);
-                let hurt: Vec<_> = (0..)
-                    .zip(before.iter().zip(&after))
-                    .filter(|(_, (a, b))| a != b)
-                    .map(|it| it.0)
-                    .collect();
-                let is_right = match hurt[..] {
-                    [] => touched.is_empty() || touched.iter().any(|&(_, has_shield)| has_shield),
-                    [slot] => {
-                        touched.contains(&(slot, false))
-                            && before[slot as usize] == after[slot as usize] + 1
-                    }
-                    _ => false,
-                };
-                let sunk = hurt.iter().filter(|&&slot| after[slot as usize] == 0);
-                let right: Vec<_> = sunk.map(|&victim| Kill { killer: owner, victim }).collect();
-                promise_eq!(
-                    (is_right, kills),
-                    (true, right),
-                    "It also ends if it touches a living ship other than its owner's."
-                );
-                shot.take_if(|_| !touched.is_empty());
-                promise_eq!(
-                    world.snapshot(0).shots.into_values().next(),
-                    shot,
-                    "Moves the shot, at the cost of one of its `life`, and returns whether it flies on."
-                );
+        let kinds = [FIRE, Input { fire: true, ..RIGHT }, RIGHT];
+        generate(600, |case| {
+            let (mut world, mut model) = (any_world(case), Model::default());
+            let (pickups, busy_ticks) = (world.snapshot(0).pickups, case.pick(&[1, 3, 15]));
+            for tick in 0..busy_ticks + SHOT_LIFE {
+                ambush(case, &mut world, &model.shots);
+                model.move_ships(case, &mut world, if tick < busy_ticks { &kinds } else { &[] });
+                case.note("tick()");
+                let (kills, right, seen) = (world.tick(), model.move_shots(), world.snapshot(0));
+                // The model knows nothing of pickups.
+                let Some(right) = right.filter(|_| seen.pickups == pickups) else { return };
+                model.check_ships(&world, ENDS);
+                promise_eq!(kills, right, ENDS);
+                let flying = Vec::from_iter(model.shots.iter().map(|shot| shot.0));
+                promise_eq!(Vec::from_iter(seen.shots.into_values()), flying, FLIES);
             }
         });
-    }
-
-    #[test]
-    fn a_player_who_is_away_cannot_be_sunk() {
-        let mut world = world_with(&[1, 3]);
-        run(&mut world, 200_u8);
-        push(&mut world, 0, FIRE);
-        run(&mut world, SHOT_LIFE);
-        assert_eq!(world.ships[&1].health, FULL_HEALTH);
-    }
-
-    #[test]
-    fn a_held_trigger_fires_once_in_each_reload() {
-        let mut world = world_with(&[1]);
-        for _ in 0..3 * RELOAD {
-            push(&mut world, 0, FIRE);
-            world.tick();
-        }
-        assert_eq!(world.snapshot(0).shots.len(), 3);
-        assert_eq!(world.ships[&0].health, FULL_HEALTH, "a shot hit its owner");
-    }
-
-    #[test]
-    fn a_shot_flies_straight_until_its_life_is_over() {
-        let mut world = world_with(&[1]);
-        push(&mut world, 0, FIRE);
-        run(&mut world, SHOT_LIFE);
-        let far = Vector::new(TILE + SHOT_SPEED * i32::from(SHOT_LIFE), TILE);
-        assert_eq!(world.snapshot(0).shots[&0].position, far);
-        world.tick();
-        assert!(world.snapshot(0).shots.is_empty());
     }
 
     #[test]
