@@ -11,12 +11,13 @@
 // Stuck?     cargo run -- hint 16
 //
 // Revision: 3
-// As handed out: fe5fdc9f595f1e19
+// As handed out: 5f8195c947454a74
 
 //! The broadcasts that are on their way to the sessions of one context (chapter 16).
 //!
-//! One thread at a time delivers them, and nobody waits for it. Entries are numbered, and a member
-//! ignores a number that it has had. So a thread that cannot wait helps one member to what it lacks.
+//! One thread at a time delivers them, and nobody waits for it unless the log is `TOO_LONG`. Entries are
+//! numbered, and a member ignores a number that it has had. So a thread that cannot wait helps one
+//! member to what it lacks.
 //!
 //! Invariant: an entry leaves the log only when all its members have it, and each member gets its
 //! entries in the order of their numbers.
