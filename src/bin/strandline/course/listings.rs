@@ -64,7 +64,8 @@ fn output_of(checkout: &Checkout, words: &str) -> Result<String> {
     let mut command = cargo::cargo();
     command.current_dir(&checkout.root).args(["run", "--quiet"]).args(words.split_whitespace());
     command.args((!title.is_empty()).then(|| format!("--mistake={title}")));
-    let output = cargo::output(command.env("NO_COLOR", "1"))?;
+    // A story names other lines if the build has debug information, and a checkpoint's has none.
+    let output = cargo::output(command.env("CARGO_PROFILE_DEV_DEBUG", "0").env("NO_COLOR", "1"))?;
     Ok(String::from_utf8_lossy(&output.stdout).replace("\r\n", "\n"))
 }
 
