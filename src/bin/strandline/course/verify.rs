@@ -35,7 +35,7 @@ pub const VERIFY: Command = Command {
               every\nknown mistake must be rejected. Without N, every chapter is verified, and the book.",
     flags: &[
         Flag::switch("--steps", "Also prove that no step's tests need a later step"),
-        Flag::switch("--book", "Prove only that the book's listings match their source"),
+        Flag::switch("--book", "Prove only that the book's listings and levels are current"),
         Flag::switch("--faults", "Prove instead that `simulate` finds each of its kept faults"),
         Flag::switch("--practice", "Prove instead the projects and labs, or the one that N names"),
         Flag::switch("--show", "With --practice, print what a learner would see of each failure"),

@@ -11,7 +11,7 @@ pub const DRAIN_TIMEOUT: Flag =
 pub const MAX_CONNECTIONS: Flag =
     Flag::value("--max-connections", "N", "Leave further clients waiting (default: all that fit)");
 pub const MAX_BUFFERED: Flag =
-    Flag::value("--max-buffered", "SIZE", "For all half frames and backlogs (default 1GiB)");
+    Flag::value("--max-buffered", "SIZE", "For half frames, backlogs and jobs (default 1GiB)");
 pub const METRICS: Flag =
     Flag::value("--metrics", "ADDR", "Answer GET /metrics and GET /ready there");
 pub const LOG: Flag = Flag::value("--log", "FILE", "Append the log to a file, in place of stderr");

@@ -22,7 +22,7 @@ pub const LAB: Command = Command {
               quit.",
     flags: &[
         Flag::switch("--check", "Give one verdict, and exit 0 if the server is cured"),
-        Flag::value("--from", "FILE", "With --check, judge a student's file in place of yours"),
+        Flag::value("--from", "FILE", "Judge a student's file in place of yours"),
         Flag::switch("--reset", "Start afresh, keeping your version beside it"),
     ],
     run,
