@@ -153,7 +153,8 @@ fn begin(response: Response, request: Request, routes: &Routes, io: &mut Transpo
     }
     let (head, mut response) = (request.head(), routes.origins.share(&request, response));
     // What follows a request for a WebSocket may be frames.
-    response.is_last |= !head.is_http_1_1()
+    response.is_last |= routes.answers_once
+        || !head.is_http_1_1()
         || head.lists("Connection", "close")
         || head.lists("Upgrade", "websocket");
     response.write_head(io.output());

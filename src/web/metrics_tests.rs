@@ -32,11 +32,19 @@ fn a_scrape_shows_the_services_sessions_and_not_itself() {
 }
 
 #[test]
-fn any_other_request_gets_its_status_and_no_reset() {
+fn any_other_request_gets_its_status_and_an_orderly_end() {
     let server = Server::start(builder(), echo);
     let address = server.service.serve_metrics("127.0.0.1:0").unwrap();
-    assert!(ask(address, "GET / HTTP/1.1\r\nHost: x\r\n\r\n").starts_with("HTTP/1.1 404 "));
-    assert!(ask(address, "POST /metrics HTTP/1.1\r\nHost: x\r\n\r\n").starts_with("HTTP/1.1 405 "));
+    for (line, field, status) in [
+        ("GET /", "", "404"),
+        ("POST /metrics", "", "405"),
+        ("POST /metrics", "Origin: http://other\r\n", "403"),
+        ("OPTIONS /metrics", "Access-Control-Request-Method: GET\r\n", "204"),
+    ] {
+        let response = ask(address, &format!("{line} HTTP/1.1\r\nHost: x\r\n{field}\r\n"));
+        assert_eq!(&response[9..12], status);
+        assert!(response.contains("\r\nConnection: close\r\n"), "it keeps its seat: {response}");
+    }
     assert!(ask(address, "HEAD /metrics HTTP/1.1\r\nHost: x\r\n\r\n").ends_with("close\r\n\r\n"));
     let endless = ask(address, &"x".repeat(2 << 20));
     assert!(endless.starts_with("HTTP/1.1 431 ") && endless.matches("HTTP/1.1").count() == 1);

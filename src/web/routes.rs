@@ -49,6 +49,8 @@ pub struct Routes {
     routes: Vec<Route>,
     pub(super) origins: Origins,
     max_body: Option<usize>,
+    /// Every response ends its connection, a refusal too.
+    pub(super) answers_once: bool,
 }
 
 impl Routes {
@@ -108,6 +110,7 @@ impl Routes {
         self.routes.extend(more.routes);
         self.origins.0.extend(more.origins.0);
         self.max_body = more.max_body.or(self.max_body);
+        self.answers_once |= more.answers_once;
     }
 
     pub(super) fn is_empty(&self) -> bool {

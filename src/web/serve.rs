@@ -34,17 +34,17 @@ impl NetworkService {
     /// count in no metric or limit. It serves 32 at a time, each for one request within 5 s.
     pub fn serve_metrics(&self, address: impl ToSocketAddrs) -> io::Result<SocketAddr> {
         let (metrics, stop) = (self.metrics().clone(), self.stop_handle());
-        let last = |response: Response| response.header("Connection", "close");
-        let routes = Routes::new()
+        let mut routes = Routes::new()
             .max_body(0)
-            .route("GET", "/*", move |_| last(Response::text(404, "Try /metrics or /ready.")))
+            .route("GET", "/*", |_| Response::text(404, "Try /metrics or /ready."))
             .route("GET", "/metrics", move |_| {
-                last(Response::new(200, PROMETHEUS_TEXT, metrics.prometheus()))
+                Response::new(200, PROMETHEUS_TEXT, metrics.prometheus())
             })
             .route("GET", "/ready", move |_| match stop.is_stopping() {
-                true => last(Response::text(503, "stopping")),
-                false => last(Response::text(200, "ready")),
+                true => Response::text(503, "stopping"),
+                false => Response::text(200, "ready"),
             });
+        routes.answers_once = true;
         let seconds = Duration::from_secs;
         let builder = Self::builder().threads(1).max_connections(32);
         let watcher = builder.idle_timeout(seconds(5)).drain_timeout(seconds(1)).start()?;
