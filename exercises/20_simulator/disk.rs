@@ -11,7 +11,7 @@
 // Grade it:  cargo run -- check 20   (or `watch 20`)
 // Stuck?     cargo run -- hint 20
 //
-// As handed out: a7bb79e1c7bc53c1
+// As handed out: 40c476115dc4fb01
 
 //! A host's disk, and the cache in front of it (chapter 20).
 //!
@@ -63,7 +63,7 @@ impl Inode {
     }
 
     /// What a failed sync does on Linux: nothing reaches the disk, programs can still read every
-    /// byte, and none is dirty any more. So no later sync writes them.
+    /// byte, and none is dirty any more. So no later sync writes them. A noted cut is still to be made.
     pub fn fail_sync(&mut self) {
         todo!("step 1: Inode::fail_sync")
     }

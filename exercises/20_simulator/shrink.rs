@@ -11,7 +11,7 @@
 // Grade it:  cargo run -- check 20   (or `watch 20`)
 // Stuck?     cargo run -- hint 20
 //
-// As handed out: 03e2ecc139177a3b
+// As handed out: 7dbe5c52b2df3e0d
 
 //! Cuts a failing list down to the items that matter (chapter 20).
 //!
@@ -25,6 +25,7 @@
 ///
 /// Each try is a whole simulated run. So where only a few items matter, the number of tries must
 /// grow with the logarithm of the list's length, not with the length.
+// The tests allow 4 + 4k² tries for each bit of the length, where k items matter.
 pub(super) fn shrink<T: Clone>(mut items: Vec<T>, mut fails: impl FnMut(&[T]) -> bool) -> Vec<T> {
     todo!("step 3: shrink")
 }

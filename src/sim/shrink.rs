@@ -8,6 +8,7 @@
 ///
 /// Each try is a whole simulated run. So where only a few items matter, the number of tries must
 /// grow with the logarithm of the list's length, not with the length.
+// The tests allow 4 + 4k² tries for each bit of the length, where k items matter.
 pub(super) fn shrink<T: Clone>(mut items: Vec<T>, mut fails: impl FnMut(&[T]) -> bool) -> Vec<T> {
     let mut size = items.len();
     while size > 0 {

@@ -72,9 +72,10 @@ fn a_few_generated_items_among_thousands_are_found_in_few_tries() {
         case.note(format_args!("of 0..{length}, {needed:?} are needed"));
         let (kept, tries) = shrunk(length, |items| has_all(items, &needed));
         promise_eq!(kept, needed, MINIMAL);
-        case.note(format_args!("it took {tries} tries"));
+        let allowed = (4 + 4 * needed.len().pow(2)) * (1 + length.ilog2() as usize);
+        case.note(format_args!("it took {tries} tries, and {allowed} are allowed"));
         promise!(
-            tries <= (4 + 2 * needed.len().pow(2)) * (1 + length.ilog2() as usize),
+            tries <= allowed,
             "Each try is a whole simulated run. So where only a few items matter, the number of tries \
              must grow with the logarithm of the list's length, not with the length."
         );

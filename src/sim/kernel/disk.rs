@@ -54,7 +54,7 @@ impl Inode {
     }
 
     /// What a failed sync does on Linux: nothing reaches the disk, programs can still read every
-    /// byte, and none is dirty any more. So no later sync writes them.
+    /// byte, and none is dirty any more. So no later sync writes them. A noted cut is still to be made.
     pub fn fail_sync(&mut self) {
         self.clean = self.cached.len();
     }

@@ -15,6 +15,7 @@ mod contents {
             // Each cached byte with whether it is dirty, the disk's bytes, and the cut that it owes.
             let (mut cached, mut disk, mut cut) =
                 (Vec::<(u8, bool)>::new(), Vec::new(), usize::MAX);
+            let mut cut_outlived_a_failure = false;
             while case.more(12) {
                 let (at, bytes) = (case.below(7), case.list(2, |case| case.below(9) as u8));
                 let sentence = match case.below(6) {
@@ -40,6 +41,9 @@ mod contents {
                         for place in clean..clean + count {
                             (disk[place], cached[place].1) = (cached[place].0, false);
                         }
+                        if std::mem::take(&mut cut_outlived_a_failure) {
+                            promise_eq!(inode.durable, disk, "A noted cut is still to be made.");
+                        }
                         "Makes the cut that `set_len` has noted, if any, and then copies the first \
                          `count` dirty bytes to the disk, which makes them clean. Where the disk's copy \
                          has to grow, a gap is zeros."
@@ -47,6 +51,7 @@ mod contents {
                     4 => {
                         case.note("fail_sync()");
                         inode.fail_sync();
+                        cut_outlived_a_failure = cut != usize::MAX;
                         cached.iter_mut().for_each(|byte| byte.1 = false);
                         "What a failed sync does on Linux: nothing reaches the disk, programs can still \
                          read every byte, and none is dirty any more. So no later sync writes them."
