@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 23
 //
 // Revision: 2
-// As handed out: a905c5ec8c68d8ed
+// As handed out: 36543d8359fabb4d
 
 //! A task and its waker (chapter 23).
 //!
@@ -53,6 +53,8 @@ pub(super) struct Task {
 impl Wake for Task {
     /// Sees to it that a poll begins after this call. It never polls, and never drops the future.
     /// Wake-ups that come before a poll share it.
+    // You may begin with `let _waking = Waking::begin();`. It tells the explorer that a waker is at work,
+    // for the sake of other crates' futures, and no test here needs it.
     fn wake(self: Arc<Self>) {
         todo!("step 1: Task::wake")
     }

@@ -238,7 +238,8 @@ mod polling {
                 own.clear();
                 Poll::Pending
             });
-            waker.wake();
+            // The waker is kept, or the future would go with it.
+            waker.wake_by_ref();
             context.run();
             assert_eq!(Arc::strong_count(&polls), 1, "the future is still there");
         });
