@@ -161,7 +161,7 @@ fn a_long_failure_is_cut_to_a_screen_that_keeps_its_panic() {
     let noise = "noise\n".repeat(5000);
     let shown = report::screenful(&format!("{noise}the test failed at a.rs:1:\nwhy\n"));
     assert!(shown.lines().count() < 10 && shown.ends_with("the test failed at a.rs:1:\nwhy"));
-    assert!(report::screenful(&"é".repeat(100_000)).len() < 500);
+    assert!(report::screenful(&"é".repeat(100_000)).len() < 1000);
 }
 
 #[test]

@@ -8,7 +8,8 @@ use crate::cli::terminal::{Colour, printable};
 
 /// A failure's text is cut to this many lines. The explorer's longest table fits.
 const MAX_LINES: usize = 44;
-const MAX_COLUMNS: usize = 240;
+/// This leaves room for a place and the longest quotation from a contract.
+const MAX_COLUMNS: usize = 480;
 
 /// How a learner's files did.
 #[derive(Debug)]
