@@ -12,7 +12,7 @@
 // Stuck?     cargo run -- hint 4
 //
 // Revision: 2
-// As handed out: ec58e5228c1a09b1
+// As handed out: 4f57616cd6d0158d
 
 //! A pool of threads that keeps each key's jobs in order (chapter 4).
 //!
@@ -144,6 +144,7 @@ impl KeyedDispatcher {
     }
 
     /// A snapshot of each worker's counters, which shows how evenly the keys spread.
+    // A shard's `counters` have a method `snapshot`.
     pub fn stats_per_worker(&self) -> Vec<DispatcherStats> {
         todo!("step 3: KeyedDispatcher::stats_per_worker")
     }

@@ -12,7 +12,7 @@
 // Stuck?     cargo run -- hint 15
 //
 // Revision: 3
-// As handed out: e6be41794da9e70e
+// As handed out: 1a9f100f9f1ea728
 
 //! One turn of a session: do what the machine says, and tell it what came of that (chapter 15).
 //!
@@ -30,7 +30,7 @@ impl Turn<'_> {
     /// Does each action that the machine asks for, until one of them ends the turn. Returns that one.
     // `self.core.machine.next_action()` asks. `Write` is `self.session().write()`, and the others have
     // methods of the turn: `take_mail`, `read`, `deliver`, `call`, `seal`, `give_up`, `close_transport`,
-    // `send_fin` and `check`.
+    // `send_fin` and `check`. `read` takes whether the bytes are wanted, and serves for `Discard` too.
     pub fn obey(&mut self) -> Action {
         todo!("step 4: obey")
     }
