@@ -14,6 +14,8 @@ pub(crate) struct Cost {
     pub woken: usize,
     /// The atomics that it used, by their numbers in this run.
     pub atomics: BTreeSet<usize>,
+    /// How often it did more than load one of them, even if the value stayed.
+    pub writes: usize,
     /// How often it changed one of them.
     pub changes: usize,
 }
@@ -27,8 +29,9 @@ pub(crate) fn cost_of(code: impl FnOnce()) -> Cost {
         match step.op {
             Op::Acquire(..) | Op::Refused(_) => cost.locks += 1,
             Op::Notify { woken, .. } => cost.woken += woken,
-            Op::Atomic { atomic, before, after, .. } => {
+            Op::Atomic { name, atomic, before, after, .. } => {
                 cost.atomics.insert(atomic);
+                cost.writes += usize::from(name != "load");
                 cost.changes += usize::from(before != after);
             }
             _ => {}

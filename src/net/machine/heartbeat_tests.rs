@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::{Alarm, Heartbeat, NEVER, Timeouts, Wait, ticks};
 use crate::contract::{generate, promise, promise_eq};
-use crate::explore::{self, Explorer};
+use crate::explore::Explorer;
+use crate::explore::cost::cost_of;
 use crate::sync::{Arc, thread};
 
 mod deadlines {
@@ -106,21 +107,16 @@ mod alarms {
 
     #[test]
     fn an_alarm_that_is_set_for_earlier_is_only_read() {
-        // The explorer lists the steps of a run only if it fails.
-        let failure = Explorer::new().run(|| {
+        Explorer::new().check(|| {
             let (heartbeat, alarm) = (Heartbeat::new(), Alarm::default());
             heartbeat.set(&alarm, 5);
-            explore::step("set it for later");
-            heartbeat.set(&alarm, 9);
-            panic!("on purpose");
+            promise_eq!(
+                cost_of(|| heartbeat.set(&alarm, 9)).writes,
+                0,
+                "An alarm that is set for earlier stays as it is, and then nothing is written: a busy session \
+                 moves its deadline with every frame, and one needless turn is cheaper than all those writes."
+            );
         });
-        let text = failure.unwrap_err().to_string();
-        let steps = text.split_once("set it for later").unwrap_or_else(|| panic!("{text}")).1;
-        promise!(
-            !["store ", "swap ", "fetch_", "compare_exchange"].iter().any(|it| steps.contains(it)),
-            "An alarm that is set for earlier stays as it is, and then nothing is written: a busy session \
-             moves its deadline with every frame, and one needless turn is cheaper than all those writes."
-        );
     }
 
     /// One thread calls this, while others call `set`, one at a time for any one alarm.
