@@ -28,19 +28,25 @@ mod posting {
         });
     }
 
-    /// An abandoned actor drops the job instead.
+    /// A service that stops clears its context, and others may still hold handles to that.
     #[test]
     fn jobs_that_can_never_run_are_dropped() {
         race(|| {
-            let (context, token) = (context(), Arc::new(()));
-            let strand = Strand::new(&context);
-            let post = |token: Arc<()>| strand.post(move || drop(token));
-            post(token.clone());
-            post(token.clone());
-            assert_eq!(Arc::strong_count(&token), 3, "a job that could still run was dropped");
-            drop(context);
-            post(token.clone());
-            assert_eq!(Arc::strong_count(&token), 1, "a job outlived the context");
+            for (waiting, is_cleared) in [(2, false), (2, true), (0, false), (0, true)] {
+                let (context, token) = (context(), Arc::new(()));
+                let strand = Strand::new(&context);
+                let post = |token: Arc<()>| strand.post(move || drop(token));
+                (0..waiting).for_each(|_| post(token.clone()));
+                let held = || Arc::strong_count(&token) - 1;
+                assert_eq!(held(), waiting, "a job that could still run was dropped");
+                if is_cleared {
+                    context.clear();
+                } else {
+                    drop(context);
+                }
+                (0..2).for_each(|_| post(token.clone()));
+                promise_eq!(held(), 0, "An abandoned actor drops the job instead.");
+            }
         });
     }
 
@@ -288,24 +294,32 @@ mod flushing {
 mod timers {
     use super::*;
 
+    const POSTS: &str = "Posts `job` to this actor once `delay` has passed. Like \
+        `IoContext::repeat`, with each tick a job of this actor: a game's tick, for instance.";
+
     #[test]
     fn generated_timers_fire_on_time_whether_or_not_a_handle_is_kept() {
         let delays = [SECOND, 2 * SECOND, SECOND * 3 / 2, SECOND / 2000, 5_000_000 * SECOND];
         generate(100, |case| {
             let timers = case.list(2, |case| (case.pick(&delays), case.one_in(2)));
             let (is_kept, busy) = (case.one_in(2), case.pick(&[Duration::ZERO, SECOND * 5 / 4]));
+            let backlog = case.pick(&[0, 200]);
             case.note(format_args!("(delay, repeats): {timers:?}; the actor is kept: {is_kept}"));
             case.note(format_args!("a job keeps it busy for the first {busy:?}"));
+            case.note(format_args!("{backlog} more jobs are posted before the timers are made"));
             explore::Explorer::new().early_timeouts(false).max_schedules(1).check(move || {
                 let (context, log, start) = (context(), Log::new(), Instant::now());
-                let actor = Actor::new(&context, log.clone());
+                let actor = Actor::new(&context, (log.clone(), backlog));
                 actor.post(move |_| thread::sleep(busy));
-                let note = move |log: &mut Log<Duration>| log.push(start.elapsed());
+                (0..backlog).for_each(|_| actor.post(|(_, waiting)| *waiting -= 1));
+                let note = move |(log, waiting): &mut (Log<_>, usize)| {
+                    log.push((start.elapsed(), *waiting));
+                };
                 let endless = actor.post_after(Duration::MAX, note);
                 for &(delay, repeats) in &timers {
                     if repeats {
-                        let tick = move |log: &mut Log<Duration>, _| {
-                            note(log);
+                        let tick = move |state: &mut _, _| {
+                            note(state);
                             Break(())
                         };
                         actor.repeat(delay, tick).unwrap();
@@ -318,11 +332,9 @@ mod timers {
                 context.run();
                 let mut due: Vec<_> = timers.iter().map(|timer| timer.0.max(busy)).collect();
                 due.sort_unstable();
-                promise_eq!(
-                    log.entries(),
-                    due,
-                    "Posts `job` to this actor once `delay` has passed."
-                );
+                let (times, jobs_overtaken): (Vec<_>, Vec<_>) = log.entries().into_iter().unzip();
+                promise_eq!(times, due, POSTS);
+                promise_eq!(jobs_overtaken, vec![0; due.len()], POSTS);
             });
         });
     }
