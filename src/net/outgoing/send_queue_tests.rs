@@ -8,6 +8,11 @@ use crate::contract::{broken, generate, promise, promise_eq};
 
 const GATHERS: &str =
     "Each write is one `write_vectored` of all that is queued, up to 1,024 slices.";
+const STOPS: &str = "The socket is full when it says `WouldBlock` or takes less than it was \
+    offered; it is then not asked again, and the rest stays queued where it lies, with no byte moved.";
+
+/// What each of a socket's errors says, beside its kind.
+const CAUSE: &str = "the script says so";
 
 /// Answers each write from a script: take so many bytes, or fail. Then it takes everything.
 #[derive(Default)]
@@ -16,6 +21,7 @@ struct Socket {
     taken: Vec<u8>,
     /// The address and length of each slice of each write.
     offers: Vec<Vec<(usize, usize)>>,
+    is_full: bool,
 }
 
 impl Socket {
@@ -37,7 +43,11 @@ impl Write for Socket {
         assert!(slices.len() <= 1024, "a real socket refuses {} slices", slices.len());
         assert!(self.offers.len() < 5000, "flush keeps writing");
         self.offers.push(slices.iter().map(|slice| (slice.as_ptr().addr(), slice.len())).collect());
-        let room = if self.script.is_empty() { usize::MAX } else { self.script.remove(0)? };
+        let answer = if self.script.is_empty() { Ok(usize::MAX) } else { self.script.remove(0) };
+        let offered = slices.iter().map(|slice| slice.len()).sum();
+        self.is_full =
+            answer.map_or_else(|kind| kind == ErrorKind::WouldBlock, |room| room < offered);
+        let room = answer.map_err(|kind| io::Error::new(kind, CAUSE))?;
         let before = self.taken.len();
         for slice in slices {
             let left = room - (self.taken.len() - before);
@@ -47,6 +57,7 @@ impl Write for Socket {
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        promise!(!self.is_full, STOPS);
         Ok(())
     }
 }
@@ -116,8 +127,6 @@ mod full_sockets {
     const LETS_GO: &str = "The queue lets go of the buffer once all of it is written.";
     const WRITES: &str = "Writes until the queue is empty or `socket` is full, and returns how many \
         bytes it took. An `Interrupted` write is repeated. Any other error is returned.";
-    const STOPS: &str = "The socket is full when it says `WouldBlock` or takes less than it was \
-        offered; it is then not asked again, and the rest stays queued where it lies, with no byte moved.";
 
     /// What one slice of a write is to be made from.
     #[derive(Default)]
@@ -214,7 +223,10 @@ mod full_sockets {
                         }));
                         case.note(format_args!("flush to a socket that answers {script:?}"));
                         let mut socket = Socket::scripted(script.clone());
-                        let flushed = queue.flush(&mut socket).map_err(|error| error.kind());
+                        let flushed = queue.flush(&mut socket).map_err(|error| {
+                            promise_eq!(error.to_string(), CAUSE, WRITES);
+                            error.kind()
+                        });
                         let right = follow_flush(&mut chunks, &script, &socket);
                         promise_eq!(flushed, right, WRITES);
                         promise!(waiting.starts_with(&socket.taken), WRITES);
