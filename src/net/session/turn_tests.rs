@@ -46,6 +46,11 @@ fn in_a_turn(test: impl Fn(&mut Turn, Client) + Send + Sync + 'static) {
     });
 }
 
+/// `Core::fail` does more than tell the machine: it also notes that no further event will come.
+fn has_gone_to_fail(turn: &Turn) -> bool {
+    turn.core.machine.has_failed() && turn.core.socket.ready.contains(Ready::HANG_UP)
+}
+
 /// Does each action that the machine asks for, until one of them ends the turn. Returns that one.
 #[test]
 fn a_session_is_opened_served_and_released() {
@@ -104,6 +109,9 @@ fn generated_reads_are_reported_to_the_machine() {
                 let all = received.map(|_| Event::Received).into_iter().chain(events);
                 all.for_each(|event| right.handle(event));
                 promise_eq!(turn.core.machine, right, sentence);
+                if result.is_err_and(|kind| kind != WouldBlock) {
+                    promise!(has_gone_to_fail(turn), FAILS);
+                }
                 turn.input.put_away(false);
             }
         });
@@ -124,7 +132,7 @@ fn a_fin_that_cannot_be_sent_is_a_failure() {
         }
         turn.obey();
         promise!(
-            turn.core.machine.has_failed(),
+            has_gone_to_fail(turn),
             "Sends the FIN, and reports `FinSent`, or gives the error to `Core::fail`."
         );
     });
