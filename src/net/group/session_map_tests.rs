@@ -202,13 +202,14 @@ mod visiting {
     #[test]
     fn a_visitor_of_generated_entries_may_change_the_map_and_so_may_their_destructors() {
         generate(100, |case| {
-            let (some, crowd) = (case.list(4, any_id), case.pick(&[0, 0, 0, 300]));
+            // With 100,000 sessions, a shard has about 1,600.
+            let (some, crowd) = (case.list(4, any_id), case.pick(&[0, 0, 0, 1600]));
             let edits = case.list(4, |case| (case.one_in(2).then(|| any_id(case)), case.one_in(3)));
             case.note(format_args!("the map has {some:?}, and {crowd} more in one shard"));
             case.note(format_args!(
                 "visits remove (another id or their own, to put it back): {edits:?}"
             ));
-            Explorer::new().max_schedules(1).check(move || {
+            Explorer::new().max_schedules(1).max_steps(100_000).check(move || {
                 let map = Arc::new(SessionMap::new());
                 let add = |id: u64, owner| drop(map.insert(id.into(), Arc::new(Leaver(id, owner))));
                 let mut stayers = BTreeSet::from_iter((0..crowd).map(|n| 6401 + 64 * n));
