@@ -128,12 +128,14 @@ mod alarms {
             [(4, 2), (3, NEVER)],
             [(3, NEVER), (NEVER, 2)],
             [(NEVER, 0), (4, 3)],
+            [(2, 4), (3, 3)],
         ];
-        for race in races {
+        // A third alarm decides whether the tick that they race has anything to sweep for.
+        for (race, third) in races.into_iter().flat_map(|race| [(race, 1), (race, 4)]) {
             Explorer::new().preemptions(16).check(move || {
                 let shared = Arc::new((Heartbeat::new(), <[Alarm; 3]>::default()));
                 let (heartbeat, alarms) = &*shared;
-                heartbeat.set(&alarms[2], 1);
+                heartbeat.set(&alarms[2], third);
                 (0..2).for_each(|n| heartbeat.set(&alarms[n], race[n].0));
                 let setters = [0, 1].map(|n| {
                     let shared = shared.clone();
@@ -144,7 +146,8 @@ mod alarms {
                 for now in 2..=4 {
                     rang.extend(tick(heartbeat, alarms).unwrap_or_default());
                     rang.sort_unstable();
-                    let due = (0..2).filter(|&n| race[n].0.min(race[n].1) <= now).chain([2]);
+                    let due = (0..2).filter(|&n| race[n].0.min(race[n].1) <= now);
+                    let due = due.chain((third <= now).then_some(2));
                     promise_eq!(rang, Vec::from_iter(due), &format!("{SETS} {RINGS}"));
                 }
             });
