@@ -33,6 +33,8 @@ struct Queue {
     events: Vec<Event>,
     waiting: VecDeque<Job>,
     full: bool,
+    /// While this many callbacks wait, `after_all` drops the next, as a full journal does.
+    capacity: Option<usize>,
 }
 
 impl Journal for Disk {
@@ -47,7 +49,10 @@ impl Journal for Disk {
     }
 
     fn after_all(&self, then: Job) {
-        self.0.lock().unwrap().waiting.push_back(then);
+        let mut queue = self.0.lock().unwrap();
+        if queue.capacity != Some(queue.waiting.len()) {
+            queue.waiting.push_back(then);
+        }
     }
 }
 
@@ -131,9 +136,12 @@ fn play(schedules: usize, script: impl Fn(&Game) + Send + Sync + 'static) {
 mod wounding {
     use super::*;
 
+    /// Once that is durable, the room that the player was in when hit gets `hit ATTACKER NAME hp=N`.
     #[test]
     fn a_hit_is_recorded_at_once_and_told_only_when_it_is_durable() {
         play(10, |game| {
+            // The hit takes the journal's last place.
+            game.disk.0.lock().unwrap().capacity = Some(1);
             game.hit("ada", 30);
             assert_eq!(game.recorded(), [wound("ada", 70)]);
             assert_eq!(game.after(MOMENT), NOTHING, "a crash now would undo what was told");
@@ -366,10 +374,6 @@ mod moving {
         });
     }
 
-    fn enter_pit(game: &Game) {
-        game.bob.enter(Arc::new(Room("pit", game.told.clone())));
-    }
-
     fn leave(game: &Game) {
         let (told, disk) = (game.told.clone(), Arc::clone(&game.disk));
         game.bob.leave(move || {
@@ -387,7 +391,7 @@ mod moving {
             game.after_a_sync();
             game.disk.0.lock().unwrap().full = true;
             leave(game);
-            enter_pit(game);
+            game.bob.enter(Arc::new(Room("pit", game.told.clone())));
             game.hit("cyd", 1);
             assert_eq!(game.after_a_sync(), ["left after 1 events", "cyd: Err(Gone)"]);
             assert_eq!(game.after(2 * RESPAWN), NOTHING);
