@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::Bot;
 use super::probe::{Fault, Probe, Reply, filler};
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{generate, promise_eq};
 
 const PROBE: Probe = Probe { sender: 0x0102_0304_0506_0708, sequence: 9, sent_nanos: u64::MAX };
 
@@ -136,13 +136,24 @@ mod fanout {
             case.note(format_args!("{bot:?}"));
             while case.more(12) {
                 let [now, then] = [(); 2].map(|()| case.pick(&[5, 0, 1 << 40, u64::MAX]));
-                if case.one_in(3000) {
-                    case.note("it sends 1,100 frames, and in a fanout hears 1,100 new senders");
-                    for _ in 0..1100 {
+                if case.one_in(6000) {
+                    let crowd = case.pick(&[1100, 1100, 11_000]);
+                    case.note(format_args!(
+                        "it sends {crowd} frames, and in a fanout hears as many new senders twice"
+                    ));
+                    let strangers = 100 + sent..100 + sent + crowd;
+                    for _ in 0..crowd {
                         promise_eq!(bot.next_frame(u64::MAX, 0), Some(frame(id, sent)), SENDS);
                         sent += 1;
-                        let heard = bot.check(&frame(100 + sent, 0), 0);
-                        promise!(is_echo || heard == Ok(Reply::Other), IN_ORDER);
+                    }
+                    for sequence in [0, 1] {
+                        for sender in strangers.clone().filter(|_| !is_echo) {
+                            promise_eq!(
+                                bot.check(&frame(sender, sequence), 0),
+                                Ok(Reply::Other),
+                                IN_ORDER
+                            );
+                        }
                     }
                 } else if case.one_in(3) {
                     let window = case.pick(&[3, 1, 0, 1 << 32, u64::MAX]);
