@@ -63,7 +63,7 @@ fn generated_items_that_can_go_only_in_one_order_all_go() {
 fn a_few_generated_items_among_thousands_are_found_in_few_tries() {
     generate(60, |case| {
         let length = case.pick(&[100, 1000, 16_384]) + case.below(2) as u32;
-        let mut needed: Vec<u32> = (0..case.below(4))
+        let mut needed: Vec<u32> = (0..case.below(7))
             .map(|_| (case.below(length as usize) as u32, case.below(5)))
             .map(|(any, place)| [any, any, 0, length / 2, length - 1][place])
             .collect();
