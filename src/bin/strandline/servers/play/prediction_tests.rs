@@ -13,7 +13,7 @@ fn after(mut body: Option<Body>, inputs: &VecDeque<Input>) -> Option<Body> {
     body
 }
 
-/// If it is not among them, they all still are. Numbers wrap round after 65,535.
+/// Numbers wrap round after 65,535.
 #[test]
 fn generated_games_are_predicted_as_the_server_will_play_them() {
     generate(1000, |case| {
@@ -41,16 +41,17 @@ fn generated_games_are_predicted_as_the_server_will_play_them() {
             }
             server = case.pick(&[server, server, server, None, Some(start)]);
             shown = after(server, &on_their_way);
-            if taken == 0 && case.one_in(3) {
-                // Neither number is that of a pending input.
-                applied = sequence.wrapping_add(case.pick(&[0x4000, 0xc000]));
-            }
-            case.note(format_args!("reconcile({server:?}, {applied})"));
-            prediction.reconcile(server, applied);
+            // A stray number is far from the pending ones, just past them, or in a gap between them.
+            let stray = sequence.wrapping_add_signed(case.pick(&[0x4000, -0x4000, 1, -1]));
+            let is_pending = on_their_way.iter().any(|input| input.sequence == stray);
+            let named = if taken == 0 && !is_pending && case.one_in(2) { stray } else { applied };
+            case.note(format_args!("reconcile({server:?}, {named})"));
+            prediction.reconcile(server, named);
             promise_eq!(
                 prediction.pending,
                 on_their_way,
-                "That input and all before it are no longer pending, even if the server has skipped some."
+                "That input and all before it are no longer pending, even if the server has skipped some. \
+                 If it is not among them, they all still are."
             );
             promise_eq!(
                 prediction.body,

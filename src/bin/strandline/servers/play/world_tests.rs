@@ -205,6 +205,20 @@ mod shooting {
         }
     }
 
+    /// Puts weak ships in the way of one ship's shots, so that it may make several kills in a tick.
+    fn line_up_victims(case: &Case, world: &mut World, shots: &[(Shot, u8)]) {
+        let Some(owner) = shots.first().map(|(shot, _)| shot.owner) else { return };
+        let victims = world.ships.iter_mut().filter(|(slot, _)| **slot != owner);
+        let own_shots = shots.iter().filter(|(shot, _)| shot.owner == owner);
+        for ((slot, ship), (shot, _)) in victims.zip(own_shots) {
+            (ship.body.position, ship.health) = (shot.position + shot.velocity, ship.health.min(1));
+            case.note(format_args!(
+                "ship {slot} is put at {:?}, with health {}",
+                ship.body.position, ship.health
+            ));
+        }
+    }
+
     #[test]
     fn generated_shots_fly_until_something_ends_them() {
         let kinds = [FIRE, Input { fire: true, ..RIGHT }, RIGHT];
@@ -213,6 +227,9 @@ mod shooting {
             let (pickups, busy_ticks) = (world.snapshot(0).pickups, case.pick(&[1, 3, 15]));
             for tick in 0..busy_ticks + SHOT_LIFE {
                 ambush(case, &mut world, &model.shots);
+                if case.one_in(40) {
+                    line_up_victims(case, &mut world, &model.shots);
+                }
                 model.move_ships(case, &mut world, if tick < busy_ticks { &kinds } else { &[] });
                 case.note("tick()");
                 let (kills, right, seen) = (world.tick(), model.move_shots(), world.snapshot(0));
