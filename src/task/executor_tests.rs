@@ -39,15 +39,26 @@ fn run_what_is_queued(context: &IoContext) {
 mod waking {
     use super::*;
 
-    /// It never polls, and never drops the future.
     #[test]
-    fn a_wake_up_leaves_the_poll_to_the_context() {
-        walk_through(|| {
-            let context = IoContext::new().unwrap();
-            let (waker, polls) = counted(&context, |_, _| Poll::Pending);
-            waker.wake();
-            assert_eq!((polls.load(SeqCst), Arc::strong_count(&polls)), (0, 2));
-        });
+    fn a_wake_up_leaves_the_poll_and_the_end_to_the_context() {
+        const LEAVES: &str = "It never polls, and never drops the future.";
+        let (wake, cancel): (fn(_), fn(_)) = (Task::wake, Task::cancel);
+        for calls in [[wake, wake], [wake, cancel], [cancel, wake]] {
+            walk_through(move || {
+                let (context, polls) = (IoContext::new().unwrap(), Arc::new(AtomicUsize::new(0)));
+                let theirs = polls.clone();
+                let future = poll_fn(move |_| {
+                    theirs.fetch_add(1, SeqCst);
+                    Poll::Pending
+                });
+                let task = Task::create(&Owner::of(&context), Box::pin(future));
+                for call in calls {
+                    call(task.clone());
+                    let is_dropped = Arc::strong_count(&polls) == 1;
+                    promise_eq!((polls.load(SeqCst), is_dropped), (0, false), LEAVES);
+                }
+            });
+        }
     }
 }
 

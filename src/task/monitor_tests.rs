@@ -51,6 +51,7 @@ impl Wake for Counted {
 
 const AT_ONCE: &str =
     "Is ready at once if a unit is free, and otherwise joins the back of the line.";
+const KEEPS: &str = "From then on it keeps its place, and is ready when it has been called.";
 const WAKES: &str = "The waker of the latest poll is the one that is woken.";
 
 #[test]
@@ -83,11 +84,7 @@ fn generated_polls_and_drops_agree_with_a_plain_line() {
                         line.extend(outcome.is_pending().then_some(number));
                         free -= usize::from(outcome.is_ready());
                     } else {
-                        promise_eq!(
-                            outcome.is_ready(),
-                            called.contains(&number),
-                            "From then on it keeps its place, and is ready when it has been called."
-                        );
+                        promise_eq!(outcome.is_ready(), called.contains(&number), KEEPS);
                         called.retain(|&other| other != number);
                     }
                     if let Poll::Ready(permit) = outcome {
@@ -128,6 +125,29 @@ fn of_three_that_race_for_two_units_two_are_ready_at_once() {
         let outcomes = racers.map(|racer| racer.join().unwrap());
         promise_eq!(outcomes.iter().filter(|it| it.is_ready()).count(), 2, AT_ONCE);
     });
+}
+
+#[test]
+fn a_waiter_that_is_polled_again_while_a_unit_comes_keeps_its_place() {
+    for has_moved in [false, true] {
+        Explorer::new().preemptions(16).check(move || {
+            let (semaphore, earlier) = (Semaphore::new(1), Arc::<Counted>::default());
+            let permit = semaphore.try_acquire();
+            let (mut first, mut second) = (pin!(semaphore.acquire()), pin!(semaphore.acquire()));
+            promise!(poll(first.as_mut(), &earlier.clone().into()).is_pending(), AT_ONCE);
+            promise!(poll(second.as_mut(), Waker::noop()).is_pending(), AT_ONCE);
+
+            let releaser = thread::spawn(move || drop(permit));
+            let latest = if has_moved { Arc::default() } else { earlier };
+            let outcome = poll(first.as_mut(), &latest.clone().into());
+            releaser.join().unwrap();
+            promise!(poll(second, Waker::noop()).is_pending(), KEEPS);
+            if outcome.is_pending() {
+                promise!(latest.0.load(SeqCst) > 0, WAKES);
+                promise!(poll(first, Waker::noop()).is_ready(), KEEPS);
+            }
+        });
+    }
 }
 
 /// A waker is never dropped under the lock.
