@@ -21,9 +21,15 @@ fn whole(sequence: u64, body: &str) -> Packet<'_> {
 }
 
 /// The frames that a receiver which has listened for 10 s makes of `packets`, and its count of losses.
+/// Its server has been up for hours, and looks for silent streams after every packet.
 fn receive(packets: &[Packet]) -> (String, u64) {
-    let mut receiver = Receiver::new(seconds(5));
-    total(packets.iter().map(|&packet| receiver.receive(packet, seconds(15))))
+    let now = 2 * FORGET_AFTER;
+    let mut receiver = Receiver::new(now - seconds(10));
+    total(packets.iter().map(|&packet| {
+        let arrival = receiver.receive(packet, now);
+        receiver.forget_silent(now);
+        arrival
+    }))
 }
 
 fn total<'a>(arrivals: impl Iterator<Item = Arrival<'a>>) -> (String, u64) {
@@ -145,9 +151,10 @@ mod receiving {
     /// Takes the next packet that the broker has brought for this stream.
     #[test]
     fn generated_packets_in_any_order_deliver_each_frame_whole_or_count_it() {
-        let long = LETTERS.repeat(50_000);
+        // Each part of a long frame is a little over 1 MiB, which is what a broker takes by default.
+        let long = LETTERS.repeat(550_000);
         generate(10_000, |case| {
-            let text = if case.one_in(100) { &long } else { LETTERS };
+            let text = if case.one_in(200) { &long } else { LETTERS };
             let (mut position, mut due, mut built) = (Position::default(), 0, Vec::new());
             while case.more(15) {
                 let packet = any_packet(case, due, text);
