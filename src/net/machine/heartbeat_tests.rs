@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Alarm, Heartbeat, NEVER, Timeouts, Wait, ticks};
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{generate, promise_eq};
 use crate::explore::Explorer;
 use crate::explore::cost::cost_of;
 use crate::sync::{Arc, thread};
