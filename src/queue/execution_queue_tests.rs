@@ -200,6 +200,7 @@ enum Step {
     Pop(Option<Duration>),
     Push,
     Sleep(Duration),
+    Shutdown,
 }
 
 const TIMEOUTS: [Option<Duration>; 6] = [
@@ -226,6 +227,7 @@ fn watch_the_waits(case: &mut Case, may_push: bool) {
         or `None` for no limit.";
     const ITEM: &str = "If consumers are waiting for an item, one of them gets to go on.";
     const ROOM: &str = "If producers are waiting for room, one of them gets to go on.";
+    const SHUTDOWN: &str = "Refuses every later push and wakes every thread that waits.";
     let (capacity, patience) = (case.pick(&[1, 2, 5, 40]), case.pick(&TIMEOUTS));
     let items = case.pick(&[0, capacity]);
     case.note(format_args!("{items} of {capacity} items, and Block {{ timeout: {patience:?} }}"));
@@ -236,6 +238,7 @@ fn watch_the_waits(case: &mut Case, may_push: bool) {
         let teases = [Step::PushAndTakeItBack, Step::PopAndPutItBack];
         let others = [sleep, sleep, pop, push, Step::TryPush, Step::TryPop];
         let step = case.pick(&[&others[..], &teases].concat());
+        let step = if case.one_in(20) { Step::Shutdown } else { step };
         case.note(format_args!("{step:?}"));
         step
     });
@@ -261,6 +264,12 @@ fn watch_the_waits(case: &mut Case, may_push: bool) {
                     promise!(queue.is_empty() || consumers.iter().all(|it| it.is_finished()), ITEM);
                     let is_full = queue.len() == capacity;
                     promise!(is_full || producers.iter().all(|it| it.is_finished()), ROOM);
+                }
+                Step::Shutdown => {
+                    queue.shutdown();
+                    let_others_settle();
+                    let mut callers = consumers.iter().chain(&producers);
+                    promise!(callers.all(|it| it.is_finished()), SHUTDOWN);
                 }
             }
         }
@@ -406,6 +415,18 @@ mod waiting_producers {
         let push = |queue: &Queue, item| queue.push(item);
         let test = with_pop(model(1, Some(SECOND))).op_with("push", [1, 2], push, Fifo::timed_push);
         check_model(test.draw(0, cases(100)), SENTENCES);
+    }
+
+    /// `PushError::ShutDown` if the queue shuts down before or during the wait.
+    #[test]
+    fn a_push_whose_time_is_up_does_not_take_room_that_was_made_after_a_shutdown() {
+        explore_with_timeouts(|| {
+            let queue = full(Some(SECOND));
+            let producer = spawn_with(&queue, |queue| queue.push(1));
+            queue.shutdown();
+            assert_eq!(queue.try_pop(), Ok(0));
+            assert!(producer.join().unwrap().is_err(), "a push was accepted after the shutdown");
+        });
     }
 
     #[test]
