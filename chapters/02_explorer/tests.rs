@@ -125,9 +125,11 @@ mod lobby {
 mod bank {
     use super::*;
 
-    #[test]
-    fn generated_trades_agree_with_plain_purses() {
-        let trade = |purses: &mut Vec<u32>, (from, to, amount): (usize, usize, u32)| {
+    /// Who pays, who is paid, and how much.
+    type Trade = (usize, usize, u32);
+
+    fn model(gold: [u32; 3], trades: [Trade; 6]) -> ModelTest<Bank, Vec<u32>> {
+        let trade = |purses: &mut Vec<u32>, (from, to, amount): Trade| {
             let is_done = from != to && purses[from] >= amount;
             if is_done {
                 purses[from] -= amount;
@@ -135,8 +137,7 @@ mod bank {
             }
             is_done
         };
-        let trades = [(0, 1, 2), (1, 0, 3), (1, 2, 1), (2, 0, 2), (0, 2, 0), (1, 1, 0)];
-        ModelTest::new(|| Bank::new(&[2, 2, 2]), vec![2, 2, 2])
+        ModelTest::new(move || Bank::new(&gold), gold.to_vec())
             .op_with(
                 "transfer",
                 trades,
@@ -144,9 +145,20 @@ mod bank {
                 trade,
             )
             .op("balances", Bank::balances, |purses| purses.clone())
-            .size(3, 2)
-            .draw(0, 30)
-            .check();
+    }
+
+    /// Moves `amount` from one purse to another, and returns whether it did. It does not if `from`
+    /// has too little, or is `to`. Nobody can see the gold in both purses, or in neither.
+    #[test]
+    fn generated_trades_agree_with_plain_purses() {
+        let trades = [(0, 1, 2), (1, 0, 3), (1, 2, 1), (2, 0, 2), (0, 2, 0), (1, 1, 0)];
+        model([2, 2, 2], trades).size(3, 2).draw(0, 30).check();
+
+        // All the gold together just fits a `u32`, and more than half of it changes hands at once.
+        let (all, most) = (u32::MAX, 3 << 30);
+        let trades =
+            [(0, 1, most), (1, 2, most), (2, 0, most), (1, 0, all), (0, 2, all), (2, 1, 1)];
+        model([all - 2, 1, 1], trades).size(1, 10).draw(0, 10).check();
     }
 
     /// Each purse has its own lock, so that unrelated trades can go on at once.
