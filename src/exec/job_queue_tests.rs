@@ -69,7 +69,8 @@ impl Script {
 
 /// One thread pushes generated jobs, and runs the turns that a `budget` hands on.
 fn compare_with_a_list(case: &mut Case, budget: Option<usize>, may_panic: bool) {
-    let mut made = 0;
+    let (mut made, is_unwinding) = (0, may_panic && case.one_in(4));
+    case.note(format_args!("the caller is a destructor, run by a panic: {is_unwinding}"));
     let calls = case.list(8, |case| {
         let script =
             (budget.is_none() || !case.one_in(3)).then(|| Script::draw(case, &mut made, may_panic));
@@ -104,8 +105,15 @@ fn compare_with_a_list(case: &mut Case, budget: Option<usize>, may_panic: bool) 
                 panics += usize::from(script.panics);
             }
             let turn = if call.is_none() { turns.lock().unwrap().pop() } else { None };
-            call.into_iter().for_each(|script| script.push_to(&queue, look.clone()));
-            turn.into_iter().for_each(|turn| turn());
+            let make_the_call = || {
+                call.into_iter().for_each(|script| script.push_to(&queue, look.clone()));
+                turn.into_iter().for_each(|turn| turn());
+            };
+            if is_unwinding {
+                while_unwinding(make_the_call)
+            } else {
+                make_the_call()
+            }
 
             let in_order = log.entries().iter().zip(&ran).all(|(one, other)| one == other);
             promise!(in_order, "Runs `job` after every job pushed before it.");
@@ -286,6 +294,19 @@ mod faults {
     #[test]
     fn generated_panics_cost_only_their_own_jobs() {
         generate(60, |case| compare_with_a_list(case, None, true));
+    }
+
+    /// One that panics is counted and reported, and the next gets the state as that one left it.
+    #[test]
+    fn the_stack_does_not_grow_with_a_long_run_of_panics() {
+        on_real_threads(|| {
+            let (queue, count) = (JobQueue::new(()), cases(50_000));
+            let inner = queue.clone();
+            // Unlike `panic!`, this prints nothing.
+            let fail = |_: &mut ()| std::panic::resume_unwind(Box::new(ON_PURPOSE));
+            queue.push(move |_| (0..count).for_each(|_| inner.push(fail)));
+            assert_eq!(queue.panics(), count as u64);
+        });
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Ways to run a test of the queues and executors so that it fails and never hangs, and props.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -68,7 +69,7 @@ pub(crate) fn on_real_threads(scenario: impl FnOnce() + Send + 'static) {
     });
     assert_ne!(ended.recv_timeout(30 * SECOND), Err(RecvTimeoutError::Timeout), "the test hangs");
     if let Err(panic) = runner.join() {
-        std::panic::resume_unwind(panic);
+        resume_unwind(panic);
     }
 }
 
@@ -174,5 +175,27 @@ impl Drop for OnDrop {
         if let Some(code) = self.0.take() {
             code();
         }
+    }
+}
+
+/// Runs `code` from a destructor, while a panic of this thread unwinds.
+pub(crate) fn while_unwinding(code: impl FnOnce()) {
+    struct OnTheWayOut<F: FnMut()>(F);
+
+    impl<F: FnMut()> Drop for OnTheWayOut<F> {
+        fn drop(&mut self) {
+            (self.0)();
+        }
+    }
+
+    let (mut code, mut outcome) = (Some(code), None);
+    PanicHook::default().catch(|| {
+        // A panic that left the destructor would abort the process, so it is raised again below.
+        let run = || outcome = code.take().map(|code| catch_unwind(AssertUnwindSafe(code)));
+        let _guard = OnTheWayOut(run);
+        panic_on_purpose();
+    });
+    if let Some(Err(panic)) = outcome {
+        resume_unwind(panic);
     }
 }
