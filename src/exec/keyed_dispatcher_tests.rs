@@ -7,7 +7,7 @@ use crate::contract::{generate, promise, promise_eq};
 use crate::explore::Explorer;
 use crate::queue::scenario::*;
 use crate::queue::{Backpressure, ExecutionQueue, PushError, QueueOptions};
-use crate::sync::{Arc, thread};
+use crate::sync::{Arc, Instant, thread};
 
 fn start(workers: usize) -> Arc<KeyedDispatcher> {
     Arc::new(KeyedDispatcher::builder().workers(workers).start().unwrap())
@@ -171,6 +171,17 @@ mod counting {
         Shutdown,
     }
 
+    /// The circumstances of a step.
+    #[derive(Clone, Copy, Debug)]
+    struct Setting {
+        /// The worker whose job takes the step, if it has a job.
+        caller: Option<usize>,
+        /// The call is made by a destructor, while a panic unwinds.
+        is_unwinding: bool,
+        /// If the queue is full and blocks, another thread is waiting for room in it already.
+        has_a_rival: bool,
+    }
+
     const OFFER: &str = "Offers `task` to the worker for `key`, as `dispatch` describes. It takes \
         one task at a time, and sleeps while there is none.";
     const SHUTDOWN: &str =
@@ -189,11 +200,15 @@ mod counting {
         };
         let orders = Arc::clone(&orders[key % orders.len()]);
         let job = move || std::iter::from_fn(|| orders.pop().ok()?).for_each(|order| order());
+        let start = Instant::now();
         let outcome = match step {
             Step::Dispatch(_) => pool.dispatch(key as u64, job),
             _ => pool.try_dispatch(key as u64, job),
         };
+        let may_wait = matches!(outcome, Err(PushError::TimedOut(_)));
+        let limit = if may_wait { SECOND + MOMENT } else { MOMENT };
         match outcome {
+            _ if start.elapsed() > limit => "an answer that came too late",
             Ok(()) => "Ok",
             Err(PushError::Full(_)) => "Full",
             Err(PushError::TimedOut(_)) => "TimedOut",
@@ -201,7 +216,7 @@ mod counting {
         }
     }
 
-    fn take_steps(workers: usize, room: u64, blocks: bool, steps: &[(Step, Option<usize>)]) {
+    fn take_steps(workers: usize, room: u64, blocks: bool, steps: &[(Step, Setting)]) {
         let when_full = match blocks {
             true => Backpressure::Block { timeout: Some(SECOND) },
             false => Backpressure::RejectNewest,
@@ -212,10 +227,14 @@ mod counting {
         let orders: Vec<Orders> = (0..workers).map(|_| Orders::default()).collect();
         let (mut model, mut is_shut) = (vec![DispatcherStats::default(); workers], false);
         let (answers, mut right, mut shutdowns) = (Log::new(), Vec::new(), 0);
-        for &(step, caller) in steps {
+        for &(step, Setting { caller, is_unwinding, has_a_rival }) in steps {
             let caller = caller.filter(|&worker| model[worker].pending() > 0);
             let (own, theirs, log) = (Arc::clone(&pool), orders.clone(), answers.clone());
-            let mut order: Option<Job> = Some(Box::new(move || log.add(call(step, &own, &theirs))));
+            let make_the_call = move || log.add(call(step, &own, &theirs));
+            let mut order: Option<Job> = Some(match is_unwinding {
+                true => Box::new(|| while_unwinding(make_the_call)),
+                false => Box::new(make_the_call),
+            });
             match (step, caller) {
                 (Step::Dispatch(key) | Step::TryDispatch(key), _) => {
                     let may_wait = blocks && matches!(step, Step::Dispatch(_));
@@ -226,6 +245,12 @@ mod counting {
                         (_, true) => "Full",
                         (_, false) => "Ok",
                     };
+                    if has_a_rival && blocks && matches!(answer, "TimedOut" | "Full") {
+                        spawn_with(&pool, move |pool| _ = pool.dispatch(key as u64, || ()));
+                        thread::sleep(SECOND / 2);
+                        worker.submitted += 1;
+                        worker.rejected += 1;
+                    }
                     worker.submitted += 1;
                     worker.rejected += u64::from(answer != "Ok");
                     right.push(answer);
@@ -270,8 +295,10 @@ mod counting {
                 let end = case.pick(&[Step::Return, Step::Panic]);
                 let step = case.pick(&[Step::Dispatch(key), Step::TryDispatch(key), end]);
                 let step = if case.one_in(25) { Step::Shutdown } else { step };
-                case.note(format_args!("{step:?}, by the job on worker {caller:?} if any"));
-                (step, caller)
+                let (is_unwinding, has_a_rival) = (case.one_in(4), case.one_in(2));
+                let setting = Setting { caller, is_unwinding, has_a_rival };
+                case.note(format_args!("{step:?}, with {setting:?}"));
+                (step, setting)
             });
             step_by_step().check(move || take_steps(workers, room, blocks, &steps));
         });
