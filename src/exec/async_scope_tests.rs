@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{AsyncScope, KeyedDispatcher, SpawnError};
-use crate::contract::{cases, check_model, generate, promise_eq};
+use crate::contract::{cases, check_model, generate, promise, promise_eq};
 use crate::explore::Explorer;
 use crate::model::ModelTest;
 use crate::queue::scenario::*;
@@ -182,6 +182,37 @@ mod waiting {
     }
 
     #[test]
+    fn generated_waiters_whom_a_refill_overtakes_are_woken_again() {
+        generate(30, |case| {
+            let (refills, waiters) = (1 + case.below(3), 1 + case.below(3));
+            let timeout = case.pick(&[Duration::MAX, AGES]);
+            case.note(format_args!("{waiters} wait for {timeout:?}, through {refills} refills"));
+            step_by_step().check(move || {
+                let (pool, scope) = start(1);
+                let mut gate = hold(&scope, &pool);
+                let wait = move |scope: AsyncScope| scope.wait_timeout(timeout);
+                let waiters = Vec::from_iter((0..waiters).map(|_| spawn_with(&scope, wait)));
+                for _ in 0..refills {
+                    let_others_settle();
+                    // The worker drains the scope, and fills it again before any waiter has run.
+                    let running = std::mem::take(&mut gate);
+                    let (own_pool, own, job) = (Arc::clone(&pool), scope.clone(), gate.job());
+                    pool.dispatch(0, move || own.spawn(&own_pool, 0, job).unwrap()).unwrap();
+                    running.open();
+                }
+                let_others_settle();
+                gate.open();
+                let_others_settle();
+                promise!(
+                    waiters.iter().all(|waiter| waiter.is_finished()),
+                    "Counts one job out, with its panic if any, and wakes those who wait if it was \
+                     the last."
+                );
+            });
+        });
+    }
+
+    #[test]
     fn wait_timeout_takes_zero_and_the_longest_duration() {
         walk_through(|| {
             let (pool, scope) = start(1);
@@ -237,18 +268,12 @@ mod cancelling {
     const NO_RESET: &str = "If jobs are in flight, since cancelled ones would come back to life. \
         Nothing is changed.";
 
-    fn while_unwinding(code: impl FnOnce() + Send + 'static) {
-        crate::PanicHook::default().catch(|| {
-            let _on_the_way_out = OnDrop::new(code);
-            panic_on_purpose();
-        });
-    }
-
     /// Every job has the one `key`, and there is room for two to be queued.
-    fn compare_with_a_list(key: u64, calls: &[Call]) {
+    fn compare_with_a_list(key: u64, when_full: Backpressure, calls: &[Call]) {
         use Call::*;
         let (scope, ran, reports) = (AsyncScope::new(), Log::new(), Log::new());
-        let builder = KeyedDispatcher::builder().workers(2).queue(QueueOptions::bounded(2));
+        let queue = QueueOptions::bounded(2).when_full(when_full);
+        let builder = KeyedDispatcher::builder().workers(2).queue(queue);
         let pool = Arc::new(builder.panic_hook(reports.hook()).start().unwrap());
         let (mut jobs, mut waiters) = (VecDeque::<(Gate, Call)>::new(), Vec::new());
         let (mut started, mut panics, mut forgotten, mut is_cancelled) = (0, 0, 0, false);
@@ -257,7 +282,10 @@ mod cancelling {
                 Spawn | SpawnAPanic | SpawnAPanickingDrop | SpawnWhileUnwinding => {
                     let right = match (is_cancelled, jobs.len()) {
                         (true, _) => "Err(Cancelled(..))",
-                        (_, 3) => "Err(Refused(Full(..)))",
+                        (_, 3) if when_full == Backpressure::RejectNewest => {
+                            "Err(Refused(Full(..)))"
+                        }
+                        (_, 3) => "Err(Refused(TimedOut(..)))",
                         _ => "Ok(())",
                     };
                     let (gate, is_accepted) = (Gate::default(), right == "Ok(())");
@@ -344,8 +372,10 @@ mod cancelling {
             let all = [&spawns[..], &others, &[LetTheRunningJobEnd]].concat();
             let key = case.pick(&[0, 1, u64::MAX]);
             let calls = case.list(10, |case| case.pick(&all));
-            case.note(format_args!("for the key {key}: {calls:?}"));
-            step_by_step().check(move || compare_with_a_list(key, &calls));
+            let briefly = Backpressure::Block { timeout: Some(MOMENT) };
+            let when_full = case.pick(&[Backpressure::RejectNewest, briefly]);
+            case.note(format_args!("for the key {key}, under {when_full:?}: {calls:?}"));
+            step_by_step().check(move || compare_with_a_list(key, when_full, &calls));
         });
     }
 
