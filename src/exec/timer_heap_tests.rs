@@ -5,13 +5,16 @@ use std::time::{Duration, Instant};
 
 use super::min_heap::VISITED;
 use super::timer_heap::TimerHeap;
-use crate::contract::{cases, generate, promise, promise_eq};
+use crate::contract::{broken, cases, generate, promise, promise_eq};
 use crate::explore::Dice;
 use crate::queue::scenario::SECOND;
 
 fn assert_memory_follows_len<T>(heap: &TimerHeap<T>) {
     let (len, capacity) = (heap.len(), heap.capacity());
-    assert!((len..=16 * len + 1024).contains(&capacity), "room for {capacity} with {len} live");
+    let sentence = "The number of timers that the heap holds memory for: at most 16 times `len`, \
+        plus 1,024.";
+    let is_bounded = (len..=16 * len + 1024).contains(&capacity);
+    assert!(is_bounded, "{}\nit has room for {capacity} with {len} live", broken(sentence));
 }
 
 mod ordering {
@@ -136,18 +139,24 @@ mod memory {
     }
 
     #[test]
-    fn it_is_given_back_after_a_burst_whether_popped_or_cancelled() {
-        let (mut heap, now) = (TimerHeap::new(), Instant::now());
-        for (popped, burst) in [(true, 5000), (false, 5000), (false, 9001)] {
-            let keys: Vec<_> = (0..burst).map(|_| heap.insert(now, ())).collect();
-            for key in keys.into_iter().rev() {
-                assert!(if popped {
-                    heap.pop_due(now).is_some()
-                } else {
-                    heap.cancel(key).is_some()
-                });
-                assert_memory_follows_len(&heap);
+    fn it_is_given_back_after_generated_bursts_whether_popped_or_cancelled() {
+        generate(20, |case| {
+            let (mut heap, start) = (TimerHeap::new(), Instant::now());
+            for _ in 0..2 {
+                let (burst, tenths) = (case.pick(&[5000, 9001]), case.pick(&[0, 10, 3, 5, 8]));
+                case.note(format_args!(
+                    "of {burst} timers the latest {tenths} in 10 are cancelled, and the rest popped"
+                ));
+                let keys = Vec::from_iter((0..burst).map(|n| heap.insert(start + n * SECOND, ())));
+                for (key, removed) in keys.into_iter().rev().zip(0..) {
+                    if removed < burst * tenths / 10 {
+                        assert!(heap.cancel(key).is_some());
+                    } else {
+                        assert!(heap.pop_due(start + burst * SECOND).is_some());
+                    }
+                    assert_memory_follows_len(&heap);
+                }
             }
-        }
+        });
     }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::{ScheduleError, TimerHandle, TimerQueue};
-use crate::contract::{Case, cases, check_model, generate, promise_eq};
+use crate::contract::{Case, cases, check_model, generate, promise, promise_eq};
 use crate::model::ModelTest;
 use crate::queue::scenario::*;
 use crate::sync::{Arc, Instant, thread};
@@ -78,6 +78,8 @@ const TICK: &str = "Runs the tick that was due at `deadline`, and arms the timer
     is dropped. Both the call and the drop go through `guarded`.";
 const TOO_LATE: &str = "`false` means that a one-shot timer has fired or is firing, or that the \
     timer had ended, been cancelled, or been dropped by a stop.";
+const THREAD: &str =
+    "Runs callbacks at their deadlines, by the monotonic clock, on a thread of its own.";
 const LEN: &str = "The number of live timers: those that a cancel would be in time for.";
 
 fn compare_with_the_model(case: &mut Case, may_repeat_and_cancel: bool) {
@@ -91,7 +93,10 @@ fn compare_with_the_model(case: &mut Case, may_repeat_and_cancel: bool) {
         let call = match case.below(3) {
             1 => Call::Sleep(delay),
             2 if may_repeat_and_cancel && set > 0 => Call::Cancel { timer: case.below(set) },
-            _ => Call::Set { delay, ticks, takes, panics: case.one_in(3) },
+            _ => {
+                let delay = if ticks == 0 && case.one_in(4) { 0 } else { delay };
+                Call::Set { delay, ticks, takes, panics: case.one_in(3) }
+            }
         };
         set += usize::from(matches!(call, Call::Set { .. }));
         case.note(format_args!("{call:?}"));
@@ -126,6 +131,7 @@ fn make_calls(calls: &[Call], unit: Duration, sentence: &str) {
                 });
                 let mut tick = move || {
                     let _owned = &captured;
+                    promise!(thread::current().name() == Some("timers"), THREAD);
                     fired.add((timer, now()));
                     thread::sleep(span(takes));
                     ticks = ticks.saturating_sub(1);
