@@ -3,6 +3,7 @@ use super::{Counter, Gauge};
 use crate::contract::{cases, check_model, generate, promise_eq};
 use crate::explore::Explorer;
 use crate::model::ModelTest;
+use crate::sim::{Fault, Simulation};
 use crate::sync::thread;
 
 #[test]
@@ -36,6 +37,27 @@ fn threads_that_share_a_slot_lose_no_add() {
         counter.add(4);
         adders.into_iter().for_each(|adder| adder.join().unwrap());
         assert_eq!(counter.get(), 7);
+    });
+}
+
+#[test]
+fn generated_ups_and_downs_of_a_gauge_in_one_slot_lose_nothing() {
+    generate(20, |case| {
+        let amounts = [(); 2].map(|()| case.pick(&[1, -1, -3, i64::MIN]));
+        case.note(format_args!("two threads in one slot add {amounts:?}"));
+        // In a simulation, all threads share one slot.
+        let simulation = Simulation::new().without(Fault::ALL).depth(2).preemptions(2);
+        simulation.max_runs(50).check(move || {
+            let gauge = Gauge::new();
+            let adders = amounts.map(|amount| {
+                let gauge = gauge.clone();
+                thread::spawn(move || gauge.add(amount))
+            });
+            adders.into_iter().for_each(|adder| adder.join().unwrap());
+            let sum = amounts[0].wrapping_add(amounts[1]);
+            promise_eq!(gauge.get(), sum, "Adds `amount`, which may be negative.");
+            Ok(())
+        });
     });
 }
 

@@ -14,7 +14,13 @@ fn address_of_mine(slots: &PerThread<u8>) -> usize {
 
 /// The slots that `threads` new threads get, one after the other.
 fn taken_by(threads: usize, slots: &PerThread<u8>) -> BTreeSet<usize> {
-    let ask = |_| thread::scope(|scope| scope.spawn(|| address_of_mine(slots)).join().unwrap());
+    let ask = |number: usize| {
+        if number.is_multiple_of(5) {
+            // A thread that never asks must not use up a number.
+            thread::spawn(|| ()).join().unwrap();
+        }
+        thread::scope(|scope| scope.spawn(|| address_of_mine(slots)).join().unwrap())
+    };
     (0..threads).map(ask).collect()
 }
 
