@@ -41,12 +41,17 @@ mod sleeping {
     /// if one of those is so already.
     #[test]
     fn lingering_ends_when_the_queue_is_half_full_or_closed() {
-        let half_fill =
-            |queue: &LogQueue<u32>| (1..=2).for_each(|item| queue.try_push(item).unwrap());
-        for end_it in [half_fill, LogQueue::close] {
+        // For each other thread: how many items it pushes, and whether it then closes the queue.
+        let casts: [&[(u32, bool)]; 3] = [&[(2, false)], &[(0, true)], &[(1, false), (1, false)]];
+        for cast in casts {
             explorer().check(move || {
                 let queue = Arc::new(LogQueue::new(4));
-                spawn(&queue, end_it);
+                for &(items, closes) in cast {
+                    spawn(&queue, move |queue| {
+                        (0..items).for_each(|item| _ = queue.try_push(item));
+                        closes.then(|| queue.close());
+                    });
+                }
                 queue.linger(Duration::MAX);
             });
         }
@@ -184,7 +189,10 @@ mod batches {
             ("", BATCH),
         ];
         for capacity in [1, 2] {
-            check_model(new(capacity).draw(0, cases(40)), &sentences);
+            // The ring fills and a pusher blocks during one `pop_batch`, which few draws would do.
+            let overflow = vec!["push(1)"; capacity + 1];
+            let test = new(capacity).scenario(&[], &[&["pop_batch()"], &overflow], &[]);
+            check_model(test.draw(0, cases(40)), &sentences);
         }
     }
 
