@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::fixture::{LOG, SYNC, durable_log, durable_record, inject};
+use super::log_file::APPENDS;
 use super::{StoreError, Wal, format};
 use crate::contract::{cases, promise, promise_eq};
 use crate::explore::thread;
@@ -111,7 +112,16 @@ fn make_calls(calls: &[Call], wal: &Wal, told: &Mutex<Told>) {
         if sim::choose(3) == 1 {
             inject(Fault::SlowSync);
         }
-        let Err(error) = calls[sim::choose(calls.len())](wal, told) else { continue };
+        APPENDS.take();
+        let outcome = calls[sim::choose(calls.len())](wal, told);
+        // A thread's first append has its own record, so a second one is work for others.
+        let appends: usize = APPENDS.take().iter().sum();
+        promise!(
+            appends <= 1,
+            "Returns once record `sequence` is durable, by this thread's sync or by another's. One \
+             append and one sync serve all that is staged, and no lock is held during either."
+        );
+        let Err(error) = outcome else { continue };
         promise!(
             sim::has_struck(Fault::FailedSync) || sim::has_struck(Fault::FullDisk),
             "If one of them fails, `StoreError::io` makes the log's failure of it."

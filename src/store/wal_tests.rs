@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::fixture::{
     LOG, SYNC, after_a_power_cut, alone, batch_of, check, count_syncs, durable_log, durable_record,
-    explore, inject, log_of, payloads,
+    explore, inject, log_of,
 };
-use super::format::FILE_HEADER;
+use super::format::{FILE_HEADER, Parsed, RECORD_HEADER, read_record};
 use super::log_file::APPENDS;
 use super::scratch::Scratch;
 use super::{StoreError, Wal, fs};
@@ -52,7 +52,10 @@ mod appending {
         let (wal, _) = Wal::open(folder.join(LOG)).unwrap();
         let refused = wal.append(&vec![0; Wal::MAX_RECORD + 1]);
         assert!(matches!(refused, Err(StoreError::TooLarge { .. })), "{refused:?}");
-        assert_eq!(wal.stage(&vec![0; Wal::MAX_RECORD]).unwrap(), 1);
+        // The limit is on each record, and not on what is staged together.
+        for (length, number) in [1, Wal::MAX_RECORD, 1].into_iter().zip(1..) {
+            assert_eq!(wal.stage(&vec![0; length]).ok(), Some(number), "staging {length} bytes");
+        }
         let written = std::fs::metadata(folder.join(LOG)).unwrap().len();
         assert_eq!(written, FILE_HEADER as u64, "`stage` wrote to the file");
     }
@@ -198,10 +201,17 @@ mod group_commit {
             writers.into_iter().flat_map(|writer| writer.join().unwrap()).collect()
         });
         all.sort();
-        let (numbers, records): (Vec<u64>, Vec<_>) = all.into_iter().unzip();
+        let (numbers, records): (Vec<u64>, Vec<[u8; 2]>) = all.into_iter().unzip();
         assert!(numbers.into_iter().eq(1..=80));
         drop(owned);
-        assert_eq!(payloads(&Wal::open(folder.join(LOG)).unwrap().1), records);
+        // Opening the log again would need `recover`, which is a later step.
+        let log = std::fs::read(folder.join(LOG)).unwrap();
+        let mut rest = &log[FILE_HEADER..];
+        for record in records {
+            assert!(matches!(read_record(rest), Parsed::Record(payload) if payload == record));
+            rest = &rest[RECORD_HEADER + record.len()..];
+        }
+        assert_eq!(rest, b"", "what follows the last record");
     }
 }
 
