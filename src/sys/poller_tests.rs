@@ -28,6 +28,16 @@ fn wait(poller: &Poller, timeout: Option<Duration>) -> Vec<Event> {
     events
 }
 
+/// The events of a wait that a wake is due to end, or `None` if it lasted until its timeout.
+#[cfg(not(all(target_os = "linux", feature = "mine")))]
+fn wait_for_wake(poller: &Poller) -> Option<Vec<Event>> {
+    let start = Instant::now();
+    Some(wait(poller, Some(TIMEOUT))).filter(|_| start.elapsed() < TIMEOUT)
+}
+
+#[cfg(all(target_os = "linux", feature = "mine"))]
+use kernel::wait_for_wake;
+
 /// No clock can tell a wait that is a nanosecond short. So in a grade the program has an
 /// `epoll_wait` of its own, which the linker prefers to the system's, and a test can play the kernel.
 #[cfg(all(target_os = "linux", feature = "mine"))]
@@ -51,6 +61,7 @@ mod kernel {
     }
 
     thread_local!(static PLAY: Cell<Option<Play>> = const { Cell::new(None) });
+    thread_local!(static HAS_TIMED_OUT: Cell<bool> = const { Cell::new(false) });
 
     unsafe extern "C" {
         fn epoll_pwait(epoll: i32, to: *mut Report, room: i32, millis: i32, mask: usize) -> i32;
@@ -62,7 +73,9 @@ mod kernel {
         const EINTR: i32 = 4;
         let Some(play) = PLAY.get() else {
             // SAFETY: with no mask of signals, this is the call that the caller meant.
-            return unsafe { epoll_pwait(epoll, to, room, millis, 0) };
+            let events = unsafe { epoll_pwait(epoll, to, room, millis, 0) };
+            HAS_TIMED_OUT.set(HAS_TIMED_OUT.get() || (events == 0 && millis != 0));
+            return events;
         };
         if play.millis.is_some() {
             PLAY.set(Some(Play { has_slept_again: play.has_slept_again || millis != 0, ..play }));
@@ -76,6 +89,13 @@ mod kernel {
             *__errno_location() = EINTR;
         }
         if events == 0 { -1 } else { events as i32 }
+    }
+
+    /// The events of a wait that a wake is due to end, or `None` if it lasted until its timeout.
+    /// The kernel says which it was, so a lost wake shows without a long wait.
+    pub fn wait_for_wake(poller: &Poller) -> Option<Vec<Event>> {
+        HAS_TIMED_OUT.set(false);
+        Some(wait(poller, Some(Duration::from_millis(1)))).filter(|_| !HAS_TIMED_OUT.get())
     }
 
     /// One wait, which so many `events` end. If they are none, a signal does.
@@ -92,6 +112,8 @@ mod waiting {
     #[test]
     fn generated_timeouts_are_rounded_up_to_the_next_millisecond() {
         const DAY: u64 = 24 * 60 * 60 * 1000;
+        let asked = kernel::play(None, 0, 0).1.millis.expect("it never waited");
+        promise!(asked < 0, "`None` waits for ever.");
         generate(300, |case| {
             let whole = case.pick(&[0, 1, 999, 61_000, DAY - 1, (1 << 31) - 1, 1 << 31, 1 << 32]);
             let rest = case.pick(&[0, 1, 999, 1000, 499_999, 999_999]);
@@ -185,15 +207,26 @@ fn wake_and_wait(case: &mut Case, with_sockets: bool) {
             *is_woken = true;
             continue;
         }
+        if !*is_woken && !with_sockets && case.one_in(3) {
+            case.note(format_args!("poller {number} waits, and another thread wakes it"));
+            thread::scope(|threads| {
+                threads.spawn(|| {
+                    thread::sleep(BRIEFLY);
+                    poller.wake();
+                });
+                wait(poller, None);
+            });
+            continue;
+        }
         case.note(format_args!("poller {number} waits"));
         let start = Instant::now();
-        let events = wait(poller, Some(if *is_woken { TIMEOUT } else { BRIEFLY }));
+        let events =
+            if *is_woken { wait_for_wake(poller) } else { Some(wait(poller, Some(BRIEFLY))) };
+        promise!(events.is_some(), "Ends the current wait, or the next one if none is under way.");
+        let events = events.unwrap_or_default();
         assert!(events.iter().all(|event| event.token == 1), "a wake is no event: {events:?}");
-        if std::mem::take(is_woken) {
-            let sentence = "Ends the current wait, or the next one if none is under way.";
-            promise!(start.elapsed() < TIMEOUT, sentence);
-        } else if cfg!(target_os = "linux") && events.is_empty() {
-            // The other systems may end a wait early.
+        // The other systems may end a wait early.
+        if !std::mem::take(is_woken) && cfg!(target_os = "linux") && events.is_empty() {
             promise!(start.elapsed() >= BRIEFLY, "That wait uses up every wake so far.");
         }
     }
