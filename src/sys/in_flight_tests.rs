@@ -180,17 +180,42 @@ mod abandoning {
         assert_eq!((port.dropped(), port.table.count()), (vec![1], 0));
     }
 
-    #[test]
-    fn however_abandon_and_the_packet_race_the_operation_is_dropped_after_both() {
-        check(|| {
-            let port = Arc::new(FakePort::default());
-            let (ticket, loan) = port.start(1);
-            let theirs = port.clone();
-            let poller = thread::spawn(move || theirs.complete(loan));
+    /// The owner tries to take its operation so many times, and then it may abandon it.
+    fn race_with_the_packet(takes: usize, abandons: bool) {
+        let port = Arc::new(FakePort::default());
+        let mut operation = port.operation(1);
+        operation.calls_back = Arc::downgrade(&port);
+        let (ticket, loan) = port.lend(operation);
+        let theirs = port.clone();
+        let poller = thread::spawn(move || theirs.complete(loan));
+        let mut ticket = (0..takes).try_fold(ticket, |ticket, _| port.table.take(ticket).err());
+        if let Some(ticket) = ticket.take_if(|_| abandons) {
             port.table.abandon(ticket);
-            poller.join().unwrap();
-            assert_eq!((port.dropped(), port.table.count()), (vec![1], 0));
-        });
+        }
+        let reported = poller.join().unwrap();
+        promise!(
+            abandons || reported == Some(event(1)),
+            "Notes that the packet for `address` has come, and returns the event that it was started with."
+        );
+        promise!(
+            ticket.is_none_or(|ticket| port.table.take(ticket).is_ok()),
+            "Hands over the operation if its packet has come, and otherwise gives the ticket back."
+        );
+        promise_eq!(
+            (port.dropped(), port.table.count()),
+            (vec![1], 0),
+            "It is dropped as soon as that is safe: now if its packet has come, and otherwise when it does."
+        );
+    }
+
+    /// No operation is dropped under the table's lock: its `Drop` may be slow, or use the table.
+    #[test]
+    fn however_the_owner_and_the_packet_race_the_operation_is_dropped_after_both() {
+        for takes in 0..3 {
+            for abandons in [false, true] {
+                check(move || race_with_the_packet(takes, abandons));
+            }
+        }
     }
 
     #[test]
