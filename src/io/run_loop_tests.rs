@@ -284,11 +284,14 @@ mod many_threads {
         }
     }
 
-    fn run_the_plans(threads: usize, unit: Duration, plans: &[Plan]) {
+    fn run_the_plans(threads: usize, begins_stopped: bool, unit: Duration, plans: &[Plan]) {
         explore::expect_panic("on purpose");
         let ((context, reports), log, start) = (reporting_context(), Log::new(), Instant::now());
         let now = move || (start.elapsed().as_nanos() / unit.as_nanos()) as u32;
         let guard = WorkGuard::new(&context);
+        if begins_stopped {
+            context.stop();
+        }
         let workers = Workers::start(&context, threads);
         for (number, &plan) in plans.iter().enumerate() {
             let (log, own) = (log.clone(), context.clone());
@@ -309,6 +312,7 @@ mod many_threads {
 
         let ran = log.entries();
         let stop = ran.iter().filter(|it| plans[it.0].stops).map(|it| it.1).min();
+        let stop = if begins_stopped { Some(0) } else { stop };
         promise!(
             stop.map_or(ran.len() == plans.len(), |stop| ran.iter().all(|it| it.1 <= stop)),
             "Returns, on every thread, after `stop` or when nothing is left: no job queued or \
@@ -323,15 +327,25 @@ mod many_threads {
         );
         promise_eq!(
             now(),
-            spans.map(|span| span.end).max().unwrap_or(0),
+            spans.clone().map(|span| span.end).max().unwrap_or(0),
             "A job or an actor's turn that has begun is finished first."
         );
 
+        // A stop may leave work in the queue, and then no rest comes before the restart.
+        let first_rest = (0..).find(|&at| busy(at) == 0).filter(|_| stop.is_none());
+
         while context.is_stopped() {
+            // This one is to return at once.
+            context.run();
             context.restart();
             context.run();
         }
         let mut numbers = Vec::from_iter(log.entries().into_iter().map(|entry| entry.0));
+        let is_posted_in_turn = |&&it: &&usize| plans[it].due == 0 && !plans[it].is_posted_by_a_job;
+        promise!(
+            numbers[ran.len()..].iter().filter(is_posted_in_turn).is_sorted(),
+            "Queued jobs and timers stay where they are."
+        );
         numbers.sort_unstable();
         let all = Vec::from_iter(0..plans.len());
         promise_eq!(numbers, all, "Queued jobs and timers stay where they are.");
@@ -341,7 +355,10 @@ mod many_threads {
         let sentence = "Then moves it from `unfinished` to `finished`, and calls `announce_rest`.";
         let finished: u64 = plans.iter().map(|plan| 1 + u64::from(plan.is_posted_by_a_job)).sum();
         promise_eq!(context.wait_for_rest(Duration::ZERO), Some(finished), sentence);
-        promise!(watcher.join().unwrap().is_some_and(|at| at < 1000), sentence);
+        promise!(
+            watcher.join().unwrap().is_some_and(|at| at <= first_rest.unwrap_or(999)),
+            sentence
+        );
     }
 
     #[test]
@@ -350,6 +367,8 @@ mod many_threads {
             let threads = 1 + case.below(4);
             let unit = case.pick(&[SECOND, Duration::from_nanos(1001), AGES]);
             case.note(format_args!("{threads} threads, and times in units of {unit:?}"));
+            let begins_stopped = case.one_in(8);
+            case.note(format_args!("the context is stopped before they start: {begins_stopped}"));
             let plans = case.list(3, |case| {
                 let (due, takes) = (case.pick(&[0, 0, 2, 5]), case.pick(&[0, 3, 7]));
                 let [is_posted_by_a_job, is_an_event, stops, panics] =
@@ -359,7 +378,7 @@ mod many_threads {
                 plan
             });
             let explorer = explore::Explorer::new().early_timeouts(false).max_schedules(12);
-            explorer.check(move || run_the_plans(threads, unit, &plans));
+            explorer.check(move || run_the_plans(threads, begins_stopped, unit, &plans));
         });
     }
 
