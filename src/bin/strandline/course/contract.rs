@@ -45,7 +45,7 @@ pub fn of_test(checkout: &Checkout, tests: &[Filter], name: &str) -> Vec<String>
     find().unwrap_or_default()
 }
 
-/// The text of the file that holds these tests.
+/// The text of the file that holds these tests, followed by that of its parent if that is split.
 fn test_source(checkout: &Checkout, Filter { target, prefix }: &Filter) -> Option<String> {
     let mut path = checkout.root.join(match target.as_deref() {
         None => "src".to_owned(),
@@ -56,10 +56,11 @@ fn test_source(checkout: &Checkout, Filter { target, prefix }: &Filter) -> Optio
             return checkout.read(rest.split('"').next()?).ok();
         }
     });
-    prefix.split("::").find_map(|module| {
+    let files = prefix.split("::").filter_map(|module| {
         path.push(module);
         read_text(&path.with_extension("rs")).ok()
-    })
+    });
+    files.reduce(|parent, child| child + &parent)
 }
 
 /// The paragraphs above `item`, without headings and examples.
