@@ -10,6 +10,7 @@ use super::response::Response;
 pub struct RequestReader {
     head: HeadReader,
     body: Option<(Head, BodyReader)>,
+    is_for_head: bool,
 }
 
 pub enum Progress {
@@ -26,12 +27,14 @@ impl RequestReader {
         let (head, mut body) = match self.body.take() {
             Some(begun) => begun,
             None => {
+                self.is_for_head = false;
                 let read = self.head.read(input, is_request_line).map_err(refusal)?;
                 let Some((head, taken)) = read else {
                     *input = &[];
                     return Ok(Progress::NeedsMore);
                 };
                 *input = &input[taken..];
+                self.is_for_head = head.word(0) == "HEAD";
                 let is_http_1_1 = head.is_http_1_1();
                 check_host(&head, is_http_1_1)?;
                 let body = BodyReader::new(&head, is_http_1_1, max_body)?;
@@ -53,6 +56,11 @@ impl RequestReader {
     /// Whether it holds a part of a request.
     pub fn has_begun(&self) -> bool {
         self.head.has_begun() || self.body.is_some()
+    }
+
+    /// Whether the latest request is known to be a `HEAD`, to which even a refusal has no body.
+    pub fn is_for_head(&self) -> bool {
+        self.is_for_head
     }
 
     /// How much of a body has come.

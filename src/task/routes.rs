@@ -9,7 +9,7 @@ impl Routes {
     /// Like [`route`](Self::route), with a task for each request. Each runs a clone of `answer`.
     ///
     /// The task has as long as it takes, and goes on if the client leaves. A stop waits for it, up to
-    /// the drain timeout.
+    /// the drain timeout, or half of that if the service has flushes or outbound sessions to close after.
     pub fn route_async<F>(
         self,
         method: &str,

@@ -53,10 +53,11 @@ impl Exchange {
                 Stage::Reading => self.read(io, routes, &answer)?,
                 Stage::Waiting(request, slot) => {
                     let response = slot.lock().unwrap().take();
-                    let Some(response) = response else {
+                    let Some(mut response) = response else {
                         self.stage = Stage::Waiting(request, slot);
                         break;
                     };
+                    response.is_last |= self.input.is_empty() && io.session().is_stopping();
                     begin(response, request, routes, io)
                 }
                 Stage::Writing(response, sent) => write(response, sent, piece, io),
@@ -96,8 +97,8 @@ impl Exchange {
                 return None;
             }
             Err(refusal) => {
+                self.end_with(refusal, io);
                 self.reader = RequestReader::default();
-                end_with(refusal, io);
                 return None;
             }
         };
@@ -106,11 +107,12 @@ impl Exchange {
             None => begin(failure(), request, routes, io),
             Some(Answered::Now(response)) => begin(response, request, routes, io),
             Some(Answered::Later(response)) => {
-                let (slot, hold) = (Arc::new(Mutex::new(None)), io.hold());
+                let slot = Arc::new(Mutex::new(None));
+                let guards = (io.hold(), session.begin_errand());
                 let stage = Stage::Waiting(request, slot.clone());
                 response.then(move |response| {
                     *slot.lock().unwrap() = Some(response.unwrap_or_else(failure));
-                    drop(hold);
+                    drop(guards);
                 });
                 stage
             }
@@ -122,10 +124,19 @@ impl Exchange {
         let (is_waiting, has_begun) =
             (matches!(self.stage, Stage::Waiting(..)), self.reader.has_begun());
         if is_waiting || has_begun && reason == CloseReason::Stopped {
-            end_with(Response::text(503, "The server is stopping."), io);
+            self.end_with(Response::text(503, "The server is stopping."), io);
         } else if has_begun {
-            end_with(Response::text(408, "The request was not finished."), io);
+            self.end_with(Response::text(408, "The request was not finished."), io);
         }
+    }
+
+    fn end_with(&self, mut response: Response, io: &mut TransportIo) {
+        response.is_last = true;
+        response.write_head(io.output());
+        if !self.reader.is_for_head() {
+            io.write(&response.body);
+        }
+        io.end_input();
     }
 
     /// The memory that it holds. A body that is shared, as a page's is, is not this connection's.
@@ -172,11 +183,4 @@ fn write(response: Response, sent: usize, piece: usize, io: &mut TransportIo) ->
     }
     (io.alive, io.ended) = (true, response.is_last);
     Stage::Reading
-}
-
-fn end_with(mut response: Response, io: &mut TransportIo) {
-    response.is_last = true;
-    response.write_head(io.output());
-    io.write(&response.body);
-    io.end_input();
 }

@@ -1,6 +1,6 @@
 //! Routes on the engine, against plain sockets.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use super::{Response, Routes, WebSocket};
 use crate::net::tests::fixture::{Client, builder, metric, pattern, simulated, until};
 use crate::net::tests::stream::Stream;
 use crate::net::{NetworkService, ServiceBuilder, SessionOptions};
+use crate::queue::scenario::Log;
 use crate::sim;
 use crate::sync::thread;
 use crate::task::sleep;
@@ -255,5 +256,52 @@ fn only_a_named_origin_may_read_the_answers() {
             head.starts_with("HTTP/1.1 20") && head.contains(&format!("Allow-Origin: {origin}\n"))
         };
         assert!(is_shared("http://friend.test") && !is_shared("http://other.test"), "{line}");
+    }
+}
+
+#[test]
+fn a_stop_waits_for_a_route_whatever_its_client_does_and_flushes_after_it() {
+    for (resets, flushes) in [(false, false), (false, true), (true, false), (true, true)] {
+        simulated(move |builder| {
+            let (service, log) = (builder.start().unwrap(), Log::new());
+            let (routes_log, flush_log) = (log.clone(), log.clone());
+            let routes = Routes::new().route_async("GET", "/", async move |_| {
+                sleep(Duration::from_secs(2)).await;
+                routes_log.add("route");
+                Response::text(200, "")
+            });
+            let address = service.serve_http("127.0.0.1:0", routes).unwrap().local_addr();
+            if flushes {
+                let flush = move |_| {
+                    flush_log.add("flush");
+                    Ok(())
+                };
+                service.flush_on_stop(flush).unwrap();
+            }
+            let mut stream = sim::TcpStream::connect(address).unwrap();
+            stream.write_all(request("GET /", "", "").as_bytes()).unwrap();
+            thread::sleep(Duration::from_millis(500));
+            service.stop_handle().stop();
+            if resets {
+                stream.reset();
+            } else {
+                let response = std::io::read_to_string(stream).unwrap();
+                assert!(response.contains("\r\nConnection: close\r\n"), "{response}");
+            }
+            drop(service);
+            assert_eq!(log.entries(), ["route", "flush"][..1 + usize::from(flushes)]);
+            assert!(sim::now() < Duration::from_secs(3));
+        });
+    }
+}
+
+#[test]
+fn a_refusal_of_head_has_no_body() {
+    let (_service, address) = serve(builder());
+    for fields in ["", "Host: h\r\nContent-Length: 99999999\r\n"] {
+        let client = Client::connect(address);
+        client.write(format!("HEAD / HTTP/1.1\r\n{fields}\r\n").as_bytes());
+        let response = std::io::read_to_string(&client.0).unwrap();
+        assert!(response.starts_with("HTTP/1.1 4") && response.ends_with("\r\n\r\n"), "{response}");
     }
 }

@@ -12,7 +12,7 @@ use crate::net::close_reason::CloseReason;
 use crate::net::endpoint::Listener;
 use crate::net::machine::{Event, Stop, TICK};
 use crate::net::session::{Command, ServiceShared, SessionShared};
-use crate::sync::{Arc, Instant};
+use crate::sync::{Arc, Instant, thread};
 
 /// The longest that sessions wait for the slowest of them at any one stage.
 const LONGEST_STAGE: Duration = Duration::from_secs(1);
@@ -80,6 +80,7 @@ pub(super) fn run(
     }
 
     // 4. Join.
+    stop.wait_for_errands(time);
     stop.wait_for_rest(time);
     workers.join(sessions, stop.until(time).clamp(PATIENCE, LONGEST_STAGE));
     // ANCHOR_END: steps
@@ -121,6 +122,7 @@ impl Stopping<'_> {
         let latest = end.saturating_add((end / 3).clamp(PATIENCE, LONGEST_STAGE));
         let have_closed = self.wait(&ask(sessions, Stop::Close, None), end)
             || self.wait(&ask(sessions, Stop::Close, close), latest);
+        self.wait_for_errands(end);
         // The jobs that the handlers have left may be on their way to a store.
         self.wait_for_rest(latest);
         have_closed
@@ -147,6 +149,14 @@ impl Stopping<'_> {
             self.next_tick.set(self.began.elapsed() + TICK);
         }
         true
+    }
+
+    /// Waits until `end` at most for the `async` routes whose clients have left.
+    fn wait_for_errands(&self, end: Duration) {
+        while std::sync::Arc::strong_count(&self.service.errands) > 1 && !self.until(end).is_zero()
+        {
+            thread::sleep(self.until(end).min(PATIENCE / 20));
+        }
     }
 
     /// Waits until no context has work, unless that has failed before, and until `end` at most. A job

@@ -54,6 +54,7 @@ impl ServiceShared {
             encoders: SessionMap::new(),
             heartbeat: Heartbeat::new(),
             connections: ConnectionLimit::new(limits.max_connections),
+            errands: Default::default(),
             throttled: Default::default(),
             shedding: Default::default(),
             assigned: Default::default(),

@@ -45,6 +45,8 @@ pub(crate) struct ServiceShared {
     /// Alive until all the sessions that were last chosen to be cut off have heard of it.
     pub(super) shedding: Mutex<Weak<()>>,
     pub connections: ConnectionLimit,
+    /// Work that a stop waits for, though it may outlive its session, holds a clone of this.
+    pub errands: std::sync::Arc<()>,
     pub stats: Stats,
     pub metrics: Metrics,
     pub logger: Logger,

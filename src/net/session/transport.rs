@@ -218,6 +218,15 @@ impl SessionHandle {
         self.0.endpoint.marks.high
     }
 
+    /// A stop waits until this is dropped, even if the session has ended.
+    pub(crate) fn begin_errand(&self) -> std::sync::Arc<()> {
+        self.0.service().errands.clone()
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.0.service().is_stopping()
+    }
+
     pub(crate) fn is_on_loopback(&self) -> bool {
         self.0.endpoint.options.settings.is_on_loopback
     }
