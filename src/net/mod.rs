@@ -51,5 +51,5 @@ pub use service::{NetworkService, ServiceBuilder, StopHandle, Topology, raise_op
 pub use session::{Handler, Hold, Reply, Session, SessionGone, SessionHandle, SessionOptions};
 pub use transport::{Transport, TransportIo};
 
-pub(crate) use session::{Line, Nobody};
+pub(crate) use session::{Absence, Line, Nobody};
 pub(crate) use transport::Moment;

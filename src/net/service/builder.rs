@@ -101,6 +101,9 @@ impl ServiceBuilder {
 
     /// The most accepted sessions at one time, at least 1. Newcomers wait in the system's backlog.
     /// By default only the system's limit on open files applies.
+    ///
+    /// Each resumable session that is away lets in one more connection, up to four, so that its peer
+    /// can come back. A newcomer that is already waiting gets that place first.
     pub fn max_connections(mut self, connections: usize) -> Self {
         self.limits.max_connections = connections;
         self

@@ -7,6 +7,9 @@ use std::{io, mem};
 use crate::io::{IoContext, Source};
 use crate::sync::{Mutex, Weak};
 
+/// The most slots beyond the limit. They are few, since a session that is away keeps its descriptor.
+const MOST_SPARE: usize = 4;
+
 pub(crate) struct ConnectionLimit {
     most: usize,
     state: Mutex<Slots>,
@@ -15,6 +18,8 @@ pub(crate) struct ConnectionLimit {
 #[derive(Default)]
 struct Slots {
     used: usize,
+    /// The sessions whose peers may come back, and need a slot for that.
+    away: usize,
     waiting: Vec<Weak<dyn Source>>,
 }
 
@@ -31,7 +36,7 @@ impl ConnectionLimit {
         accept: impl FnOnce() -> io::Result<T>,
     ) -> io::Result<T> {
         let mut slots = self.state.lock().unwrap();
-        let outcome = if slots.used < self.most {
+        let outcome = if slots.used < self.most.saturating_add(slots.away.min(MOST_SPARE)) {
             accept()
         } else {
             let cause = format!("the limit of {} connections is reached", self.most);
@@ -44,6 +49,14 @@ impl ConnectionLimit {
             Err(_) => slots.waiting.push(listener.clone()),
         }
         outcome
+    }
+
+    /// Counts a session as away, or as away no longer.
+    pub fn count_away(&self, change: isize, context: &IoContext) {
+        let mut slots = self.state.lock().unwrap();
+        slots.away = slots.away.saturating_add_signed(change);
+        drop(slots);
+        self.release(false, context);
     }
 
     /// Wakes the waiting listeners on `context`. The session that has ended may have had a slot.

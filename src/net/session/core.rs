@@ -127,6 +127,14 @@ impl Core {
         }
     }
 
+    /// Counts a resumed session against its new address, unless that has no room.
+    pub(super) fn move_seat(&mut self, options: &SessionOptions) {
+        let take = options.take_seat.as_ref();
+        if let Some(seat) = take.and_then(|take| take(self.peer_addr().ip(), true)) {
+            self.extras().seat = Some(seat);
+        }
+    }
+
     /// Tells the machine how the queue stands.
     pub(super) fn report_queue(&mut self, marks: &Marks) {
         let Some(queue) = &self.queue else { return };

@@ -9,7 +9,9 @@ use std::{io, mem};
 
 use super::core::{Guard, Layer};
 use super::handle::SessionHandle;
-use super::shared::{Command, EndpointShared, Private, Protocol, Session, SessionShared};
+use super::shared::{
+    Command, EndpointShared, Private, Protocol, ServiceShared, Session, SessionShared,
+};
 use crate::io::{IoContext, Permit, Source};
 use crate::net::close_reason::CloseReason;
 use crate::net::machine::{Call, Event};
@@ -41,6 +43,15 @@ impl Source for Forwarder {
     }
 }
 
+/// Keeps a slot spare for a peer that is away, so that a full service can accept its return.
+pub(crate) struct Absence(Arc<ServiceShared>);
+
+impl Drop for Absence {
+    fn drop(&mut self) {
+        self.0.connections.count_away(-1, &self.0.contexts[0]);
+    }
+}
+
 /// The mutex is there only to make a session `Sync`.
 type Heir = Mutex<Box<dyn FnOnce(Line) + Send>>;
 
@@ -60,6 +71,15 @@ impl SessionHandle {
             extras.is_lingering = true;
             session.report(Event::Abort(CloseReason::Resumed));
         });
+    }
+
+    /// `None` for an outbound session, which takes no slot.
+    pub(crate) fn expect_return(&self) -> Option<Absence> {
+        let EndpointShared { service, is_inbound, .. } = &*self.0.endpoint;
+        is_inbound.then(|| {
+            service.connections.count_away(1, &service.contexts[0]);
+            Absence(service.clone())
+        })
     }
 
     pub(crate) fn tell_presence(&self, is_away: bool) {
@@ -107,6 +127,7 @@ impl Session<'_> {
         let transport = other.transport.take().expect("a line has one").transport;
         other.transport =
             core.transport.replace(Box::new(Layer { transport, changes_output: true }));
+        core.move_seat(&self.shared.endpoint.options);
 
         let mut unsent = Vec::new();
         let _ = (other.queue().flush(&mut unsent), core.queue().flush(&mut io::sink()));

@@ -72,7 +72,7 @@ pub use shared::Session;
 
 pub(super) use self::core::Core;
 pub(super) use buffers::Buffers;
-pub(crate) use handover::Line;
+pub(crate) use handover::{Absence, Line};
 pub(super) use options::{Limits, Settings};
 pub(super) use service::stopped;
 pub(super) use shared::{Command, EndpointShared, ServiceShared, SessionShared};

@@ -119,7 +119,8 @@ impl SessionOptions {
     /// is the PROXY header's, if there is one. By default, and with zero, there is no limit.
     ///
     /// One more is closed before its `on_open`, a WebSocket with code 1013. An address may have eight
-    /// times as many connections for HTTP requests, since a browser opens several.
+    /// times as many connections for HTTP requests, since a browser opens several. A session that
+    /// resumes from another address counts there, or if that is full, where it did before.
     pub fn max_per_address(mut self, sessions: usize) -> Self {
         self.take_seat = (sessions > 0).then(|| seats(sessions));
         self

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::control::{Control, Token};
 use super::ledger::Ledger;
 use crate::io::Timer;
-use crate::net::{CloseReason, Reply, SessionHandle, TransportIo};
+use crate::net::{Absence, CloseReason, Reply, SessionHandle, TransportIo};
 use crate::sync::{Arc, Mutex};
 use crate::web::close::Violation;
 use crate::web::record::first_record;
@@ -32,7 +32,7 @@ pub struct Link {
     /// The start of a message. It may never be finished, so the session is not given it yet.
     pub records: Vec<u8>,
     /// Ends the session. It runs while the peer is away.
-    deadline: Option<Box<Timer>>,
+    deadline: Option<Box<(Timer, Option<Absence>)>>,
     /// Keeps a closing session's last words back until the peer has confirmed all the others.
     pub place: Option<Box<Reply>>,
     /// The connection is new, and the peer has yet to be told our count.
@@ -84,7 +84,8 @@ impl Link {
     pub fn leave(&mut self) {
         let (session, grace) = (self.session.clone(), Duration::from_millis(self.grace.into()));
         let lose = move || session.cut_off(CloseReason::Lost);
-        self.deadline = Some(Box::new(self.session.context().post_after(grace, lose)));
+        let timer = self.session.context().post_after(grace, lose);
+        self.deadline = Some(Box::new((timer, self.session.expect_return())));
         self.session.tell_presence(true);
     }
 
@@ -97,7 +98,7 @@ impl Link {
     /// It has, and the peer has received `count` messages.
     pub fn come_back(&mut self, token: Token, count: u64) {
         match self.deadline.take() {
-            Some(deadline) => _ = deadline.cancel(),
+            Some(deadline) => _ = deadline.0.cancel(),
             None => self.session.tell_presence(true),
         }
         if self.ledger.confirm(count).is_err() {
@@ -179,7 +180,7 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        self.deadline.take().inspect(|deadline| _ = deadline.cancel());
+        self.deadline.take().inspect(|deadline| _ = deadline.0.cancel());
         self.retire_previous();
         self.tokens.as_ref().inspect(|tokens| _ = tokens.lock().unwrap().remove(&self.token));
     }
