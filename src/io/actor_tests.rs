@@ -1,13 +1,12 @@
-//! The contract of `Actor` and `Strand`, in the steps of chapter 13's exercise.
+//! The contract of `Actor` and `Strand`, in the first two steps of chapter 13's exercise.
 
-use std::ops::ControlFlow::{Break, Continue};
 use std::time::Duration;
 
 use crate::contract::{cases, generate, promise, promise_eq};
 use crate::explore;
 use crate::io::scenario::*;
-use crate::io::{Actor, IoContext, Strand, Timer, WorkGuard};
-use crate::sync::{Arc, Instant, thread};
+use crate::io::{Actor, IoContext, Strand, WorkGuard};
+use crate::sync::{Arc, thread};
 
 mod posting {
     use super::*;
@@ -226,6 +225,35 @@ mod flushing {
         });
     }
 
+    /// A job's destructor may post to this actor, so no job is ever dropped under the lock.
+    #[test]
+    fn generated_jobs_are_run_or_dropped_when_the_context_is_cleared_during_a_turn() {
+        generate(60, |case| {
+            let count = case.pick(&[1, 63, 127]) + case.below(4);
+            let clearer = case.below(count);
+            case.note(format_args!("post {count} jobs, of which job {clearer} clears the context"));
+            explore::Explorer::new().max_schedules(1).check(move || {
+                let (context, gone) = (context(), Log::new());
+                let strand = Strand::new(&context);
+                for number in 0..count {
+                    let (own, context, gone) = (strand.clone(), context.clone(), gone.clone());
+                    let held = OnDrop(move || {
+                        own.post(|| ());
+                        gone.push(number);
+                    });
+                    strand.post(move || {
+                        if number == clearer {
+                            context.clear();
+                        }
+                        drop(held);
+                    });
+                }
+                context.run();
+                promise_eq!(gone.entries().len(), count, GIVES_UP);
+            });
+        });
+    }
+
     #[test]
     fn generated_posts_from_two_threads_run_once_each_and_in_order() {
         generate(120, |case| {
@@ -288,176 +316,5 @@ mod flushing {
         drop(guard);
         workers.join();
         assert_eq!((log.entries(), panics.entries()), (vec![[2_000; 3]], vec![]));
-    }
-}
-
-mod timers {
-    use super::*;
-
-    const POSTS: &str = "Posts `job` to this actor once `delay` has passed. Like \
-        `IoContext::repeat`, with each tick a job of this actor: a game's tick, for instance.";
-
-    #[test]
-    fn generated_timers_fire_on_time_whether_or_not_a_handle_is_kept() {
-        let delays = [SECOND, 2 * SECOND, SECOND * 3 / 2, SECOND / 2000, 5_000_000 * SECOND];
-        generate(100, |case| {
-            let timers = case.list(2, |case| (case.pick(&delays), case.one_in(2)));
-            let (is_kept, busy) = (case.one_in(2), case.pick(&[Duration::ZERO, SECOND * 5 / 4]));
-            let backlog = case.pick(&[0, 200]);
-            case.note(format_args!("(delay, repeats): {timers:?}; the actor is kept: {is_kept}"));
-            case.note(format_args!("a job keeps it busy for the first {busy:?}"));
-            case.note(format_args!("{backlog} more jobs are posted before the timers are made"));
-            explore::Explorer::new().early_timeouts(false).max_schedules(1).check(move || {
-                let (context, log, start) = (context(), Log::new(), Instant::now());
-                let actor = Actor::new(&context, (log.clone(), backlog));
-                actor.post(move |_| thread::sleep(busy));
-                (0..backlog).for_each(|_| actor.post(|(_, waiting)| *waiting -= 1));
-                let note = move |(log, waiting): &mut (Log<_>, usize)| {
-                    log.push((start.elapsed(), *waiting));
-                };
-                let endless = actor.post_after(Duration::MAX, note);
-                for &(delay, repeats) in &timers {
-                    if repeats {
-                        let tick = move |state: &mut _, _| {
-                            note(state);
-                            Break(())
-                        };
-                        actor.repeat(delay, tick).unwrap();
-                    } else {
-                        actor.post_after(delay, note);
-                    }
-                }
-                let _kept = is_kept.then_some(actor);
-                assert!(endless.cancel());
-                context.run();
-                let mut due: Vec<_> = timers.iter().map(|timer| timer.0.max(busy)).collect();
-                due.sort_unstable();
-                let (times, jobs_overtaken): (Vec<_>, Vec<_>) = log.entries().into_iter().unzip();
-                promise_eq!(times, due, POSTS);
-                promise_eq!(jobs_overtaken, vec![0; due.len()], POSTS);
-            });
-        });
-    }
-
-    /// The timer keeps the actor alive until it ends.
-    #[test]
-    fn a_timer_keeps_its_actor_and_then_lets_it_go() {
-        on_time(|| {
-            let (context, log) = (context(), Log::new());
-            let theirs = log.clone();
-            let actor = Actor::new(&context, (log.clone(), OnDrop(move || theirs.push("dropped"))));
-            let _timer = actor
-                .repeat(SECOND, |(log, _), _| {
-                    log.push("tick");
-                    Break(())
-                })
-                .unwrap();
-            drop(actor);
-            context.run();
-            assert_eq!(log.entries(), ["tick", "dropped"]);
-        });
-    }
-
-    /// Posts `job` to this actor once `delay` has passed.
-    #[test]
-    fn a_delayed_job_waits_for_its_time_and_then_for_its_turn() {
-        on_time(|| {
-            let (context, log, start) = (context(), Log::new(), Instant::now());
-            let actor = Actor::new(&context, log.clone());
-            actor.post(|_| thread::sleep(5 * SECOND));
-            for seconds in [1, 9] {
-                actor.post_after(seconds * SECOND, move |log| log.push(start.elapsed().as_secs()));
-            }
-            Workers::start(&context, 2).join();
-            assert_eq!(log.entries(), [5, 9]);
-        });
-    }
-
-    /// Cancelling from one of the actor's own jobs is in time unless `job` has run already.
-    #[test]
-    fn a_job_can_cancel_a_timer_until_it_has_run() {
-        on_time(|| {
-            for delay in [Duration::ZERO, SECOND] {
-                let (context, log) = (context(), Log::new());
-                let (actor, handles) = (Actor::new(&context, log.clone()), Log::<Timer>::new());
-                let theirs = handles.clone();
-                actor.post(move |log| {
-                    thread::sleep(2 * SECOND);
-                    log.push(if theirs.entries()[0].cancel() { "cancelled" } else { "too late" });
-                });
-                handles.push(actor.post_after(delay, |log| log.push("timed out")));
-                let other = actor.post_after(delay, |log| log.push("ran"));
-                Workers::start(&context, 2).join();
-                assert_eq!((log.entries(), other.cancel()), (vec!["cancelled", "ran"], false));
-            }
-        });
-    }
-
-    #[test]
-    fn cancel_says_truly_whether_it_beat_the_job() {
-        race(|| {
-            let (context, log) = (context(), Log::new());
-            let actor = Actor::new(&context, log.clone());
-            let timer = actor.post_after(Duration::ZERO, |log| log.push(()));
-            let workers = Workers::start(&context, 2);
-            let in_time = timer.cancel();
-            workers.join();
-            assert_eq!(log.entries().is_empty(), in_time);
-        });
-    }
-
-    /// Like `IoContext::repeat`, with each tick a job of this actor: a game's tick, for instance.
-    #[test]
-    fn ticks_keep_time_and_do_not_pile_up_behind_a_slow_job() {
-        on_time(|| {
-            let (context, log, start) = (context(), Log::new(), Instant::now());
-            let actor = Actor::new(&context, log.clone());
-            let tick = move |log: &mut Log<_>, due| {
-                log.push(((Instant::from(due) - start).as_secs(), start.elapsed().as_secs()));
-                if log.entries().len() < 4 { Continue(()) } else { Break(()) }
-            };
-            actor.repeat(10 * SECOND, tick).unwrap();
-            actor.post_after(15 * SECOND, |_| thread::sleep(40 * SECOND));
-            Workers::start(&context, 2).join();
-            assert_eq!(log.entries(), [(10, 10), (20, 55), (60, 60), (70, 70)], "(due, ran)");
-        });
-    }
-
-    #[test]
-    fn no_tick_follows_a_job_that_cancels_it() {
-        on_time(|| {
-            let (context, log) = (context(), Log::new());
-            let actor = Actor::new(&context, log.clone());
-            let tick = |log: &mut Log<_>, _| {
-                log.push("tick");
-                Continue(())
-            };
-            let timer = actor.repeat(2 * SECOND, tick).unwrap();
-            actor.post_after(3 * SECOND, move |log| {
-                thread::sleep(2 * SECOND);
-                log.push(if timer.cancel() { "cancelled" } else { "too late" });
-            });
-            Workers::start(&context, 2).join();
-            assert_eq!(log.entries(), ["tick", "cancelled"]);
-        });
-    }
-
-    #[test]
-    fn a_tick_that_panics_is_reported_and_the_next_one_runs() {
-        on_time(|| {
-            explore::expect_panic("on purpose");
-            let ((context, panics), log) = (reporting_context(), Log::new());
-            let actor = Actor::new(&context, log.clone());
-            assert!(actor.repeat(Duration::ZERO, |_, _| Continue(())).is_err());
-            let first_fails = |log: &mut Log<_>, _| {
-                log.push("tick");
-                assert!(log.entries().len() > 1, "on purpose");
-                Break(())
-            };
-            actor.repeat(SECOND, first_fails).unwrap();
-            context.run();
-            assert_eq!(panics.entries(), ["on purpose"]);
-            assert_eq!(log.entries(), ["tick", "tick"]);
-        });
     }
 }

@@ -42,6 +42,8 @@ pub(crate) use timer::after;
 #[cfg(test)]
 mod actor_tests;
 #[cfg(test)]
+mod actor_timer_tests;
+#[cfg(test)]
 mod answer_tests;
 #[cfg(test)]
 mod context_tests;

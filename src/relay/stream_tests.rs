@@ -52,15 +52,18 @@ fn decoded(messages: &[Vec<u8>]) -> Vec<Packet<'_>> {
     messages.iter().map(|message| Packet::decode(message).unwrap()).collect()
 }
 
-/// One of the packets of frames of one to three parts, or a heartbeat. Most are numbered near `due`.
+/// One of the packets of frames of one to four parts, or a heartbeat. Most are numbered near `due`.
 fn any_packet<'a>(case: &mut Case, due: u64, text: &'a str) -> Packet<'a> {
     let far = case.pick(&[-2, 3, -2000, 2000, -(1 << 32), 1 << 32, i64::MIN]);
     let sequence = due.saturating_add_signed(case.pick(&[0, 0, 0, 0, 0, 1, -1, far]));
-    // Each number has its own frame. The last part is shorter than the others, or as long.
+    // Each number has its own frame. Its last part may be full or not.
     let part = text.len() / 8;
     let frame = &text[sequence as usize % 7..][..[5, 6, 3, 0, 1][sequence as usize % 5] * part / 2];
-    let offset = part * case.below(frame.len().div_ceil(part).max(1));
-    let end = frame.len().min(offset + part);
+    // A sender need not cut evenly, so in every other frame the first part is a byte short.
+    let shortfall = sequence as usize % 2;
+    let index = case.below((frame.len() + shortfall).div_ceil(part).max(1));
+    let offset = (index * part).saturating_sub(shortfall);
+    let end = frame.len().min((index + 1) * part - shortfall);
     let packet = match if end < frame.len() { Kind::Part } else { Kind::Last } {
         _ if case.one_in(4) => packet(Kind::Heartbeat, sequence, 0, ""),
         kind => packet(kind, sequence, offset as u64, &frame[offset..end]),

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, RawWaker, RawWakerVTable, Wake, Waker};
 
 use super::{ChannelReceiver, ChannelSender, Mutex, Semaphore, channel, join, yield_now};
 use crate::contract::{cases, check_model, generate, promise, promise_eq};
@@ -148,6 +148,27 @@ fn a_waiter_that_is_polled_again_while_a_unit_comes_keeps_its_place() {
             }
         });
     }
+}
+
+/// A waker is a pointer and a table of functions, and a change in either makes it another waker.
+#[test]
+#[expect(unsafe_code, reason = "no safe function makes a waker from a pointer and a table")]
+fn a_later_waker_that_differs_only_in_its_functions_is_the_one_that_is_woken() {
+    static WAKE_UPS: AtomicUsize = AtomicUsize::new(0);
+    static TABLE: RawWakerVTable =
+        RawWakerVTable::new(|data| RawWaker::new(data, &TABLE), count, count, |_| ());
+    fn count(_: *const ()) {
+        WAKE_UPS.fetch_add(1, SeqCst);
+    }
+    // SAFETY: The table's functions never follow the pointer, and any thread may call them.
+    let latest = unsafe { Waker::new(Waker::noop().data(), &TABLE) };
+    let semaphore = Semaphore::new(1);
+    let (permit, mut future) = (semaphore.try_acquire(), pin!(semaphore.acquire()));
+    for waker in [Waker::noop(), &latest] {
+        promise!(poll(future.as_mut(), waker).is_pending(), AT_ONCE);
+    }
+    drop(permit);
+    promise!(WAKE_UPS.load(SeqCst) > 0, WAKES);
 }
 
 /// A waker is never dropped under the lock.

@@ -1,6 +1,6 @@
 //! The contract of a context's broadcast log: the last step of chapter 16's exercise.
 
-use std::sync::Mutex as PlainMutex;
+use std::sync::{Mutex as PlainMutex, mpsc};
 use std::time::Duration;
 
 use super::{BroadcastLog, Group, Member, SessionId};
@@ -215,6 +215,17 @@ fn broadcasts_that_follow_each_other_reach_all_contexts_in_one_buffer() {
         Arc::ptr_eq(&first[0], &second[0]) && Arc::ptr_eq(&first[0], &third[0]),
         "it was copied"
     );
+}
+
+#[test]
+fn a_member_that_only_the_log_still_holds_is_offered_its_entry() {
+    let (contexts, [member]) = members(1);
+    let (group, (sender, offers)) = (group_of(std::slice::from_ref(&member)), mpsc::channel());
+    *member.interruption.lock().unwrap() = Some(Box::new(move || sender.send(()).unwrap()));
+    group.broadcast(vec![1]);
+    drop((group, member));
+    contexts[0].run();
+    promise!(offers.try_recv().is_ok(), DELIVERS);
 }
 
 #[test]

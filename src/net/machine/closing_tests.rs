@@ -2,7 +2,7 @@
 
 use super::Stop::{Answer, Close, Fin, Goodbye, NotAsked, Read};
 use super::facts::{Called, Input, Machine, Output, Phase, Socket};
-use super::{Access, Action, Backlog};
+use super::{Access, Action, Backlog, Load};
 use crate::contract::{generate, promise_eq};
 use crate::net::CloseReason::{Closed, IdleTimeout, PeerClosed, SlowConsumer, Stopped};
 
@@ -42,6 +42,11 @@ fn generated_sessions_end_in_order_or_with_a_reset() {
             input: case.pick(&[Input::Over, Input::Flowing][..1 + usize::from(phase == open)]),
             access: if phase == open { Access::NoFrames } else { Access::Sealed },
             reason: case.pick(&[Closed, PeerClosed, IdleTimeout, Stopped, SlowConsumer]),
+            // The contract names none of these, so they must make no difference.
+            has_input: case.one_in(3),
+            is_paused: case.one_in(3),
+            wants_drain: case.one_in(3),
+            load: case.pick(&[Load::Idle, Load::Busy, Load::Throttled, Load::Held]),
             ..Machine::RESTING
         };
         case.note(format_args!("{before:?}"));

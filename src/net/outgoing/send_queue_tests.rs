@@ -176,7 +176,20 @@ mod full_sockets {
     #[test]
     fn generated_pushes_come_out_once_and_in_order_whatever_the_socket_answers() {
         let pool = Vec::from_iter(0..251).repeat(5000);
-        let errors = [WouldBlock, Interrupted, BrokenPipe, ConnectionReset, TimedOut, WriteZero];
+        let failures = [
+            BrokenPipe,
+            ConnectionReset,
+            ConnectionAborted,
+            ConnectionRefused,
+            NotConnected,
+            HostUnreachable,
+            NetworkDown,
+            TimedOut,
+            WriteZero,
+            OutOfMemory,
+            InvalidInput,
+            Other,
+        ];
         generate(600, |case| {
             let (mut queue, mut chunks) = (SendQueue::new(), Vec::<Chunk>::new());
             let (mut waiting, mut buffers) = (Vec::new(), Vec::new());
@@ -218,7 +231,8 @@ mod full_sockets {
                     _ => {
                         let mut script = vec![Err(Interrupted); case.pick(&[0, 0, 0, 20])];
                         script.extend(case.list(3, |case| match case.one_in(3) {
-                            true => Err(case.pick(&errors)),
+                            true if case.one_in(3) => Err(case.pick(&[WouldBlock, Interrupted])),
+                            true => Err(case.pick(&failures)),
                             false => Ok(case.pick(&[usize::MAX, 0, 1, 3, 4, 1024, 65_536])),
                         }));
                         case.note(format_args!("flush to a socket that answers {script:?}"));

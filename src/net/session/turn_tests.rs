@@ -76,16 +76,28 @@ fn generated_reads_are_reported_to_the_machine() {
     const FAILS: &str = "So is an error, once it has gone to `Core::fail`.";
     const EMPTIES: &str =
         "The socket is `Emptied` if it would block, and after a read that `has_emptied` it.";
-    use ErrorKind::{
-        BrokenPipe, ConnectionReset, Interrupted, TimedOut, UnexpectedEof, WouldBlock,
-    };
-    let errors = [WouldBlock, ConnectionReset, TimedOut, BrokenPipe, UnexpectedEof, Interrupted];
+    use ErrorKind::*;
+    let failures = [
+        ConnectionReset,
+        ConnectionAborted,
+        ConnectionRefused,
+        NotConnected,
+        HostUnreachable,
+        NetworkDown,
+        TimedOut,
+        BrokenPipe,
+        UnexpectedEof,
+        Interrupted,
+        OutOfMemory,
+        Other,
+    ];
     let pasts = [Event::Turn, Event::Close(CloseReason::Closed), Event::Failed(BrokenPipe)];
     generate(40, |case| {
         let reads = case.list(15, |case| {
             // The length is in 65,536ths of the room.
             let share = case.pick(&[1, 0, 65_535, 65_536]);
-            let result = if case.one_in(3) { Err(case.pick(&errors)) } else { Ok(share) };
+            let error = if case.one_in(5) { WouldBlock } else { case.pick(&failures) };
+            let result = if case.one_in(2) { Err(error) } else { Ok(share) };
             (case.pick(&pasts), case.pick(&[Ready::NONE, Ready::HANG_UP]), result, case.one_in(2))
         });
         case.note(format_args!("(the event before, the socket, the result, is_wanted): {reads:?}"));

@@ -32,6 +32,8 @@ mod roster;
 #[cfg(test)]
 mod game_tests;
 #[cfg(test)]
+mod player_fixture;
+#[cfg(test)]
 mod player_tests;
 #[cfg(test)]
 mod request_tests;

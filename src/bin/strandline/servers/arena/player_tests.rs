@@ -2,136 +2,16 @@
 //!
 //! Every test runs under the explorer, where the three seconds of a death take no time.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use strandline::exec::Job;
-use strandline::explore::{self, Explorer, thread};
-use strandline::io::{IoContext, WorkGuard};
+use strandline::explore::thread;
 
 use super::audience::Audience;
-use super::player::{Player, RESPAWN};
+use super::player::RESPAWN;
+use super::player_fixture::{Game, MOMENT, NOTHING, Room, name, play, wound};
 use crate::contract::{generate, promise_eq};
 use crate::servers::scores::event::Event;
-use crate::servers::scores::journal::Journal;
-use crate::servers::scores::name::Name;
-
-fn name(text: &str) -> Name {
-    Name::new(text).unwrap()
-}
-
-fn wound(attacker: &str, hp: u32) -> Event {
-    Event::Hit { attacker: name(attacker), victim: name("Bob"), hp }
-}
-
-#[derive(Default)]
-struct Disk(Mutex<Queue>);
-
-#[derive(Default)]
-struct Queue {
-    events: Vec<Event>,
-    waiting: VecDeque<Job>,
-    full: bool,
-    /// While this many callbacks wait, `after_all` drops the next, as a full journal does.
-    capacity: Option<usize>,
-}
-
-impl Journal for Disk {
-    fn record(&self, event: Event, then: Job) -> bool {
-        explore::step("record an event");
-        let mut queue = self.0.lock().unwrap();
-        if !queue.full {
-            queue.events.push(event);
-            queue.waiting.push_back(then);
-        }
-        !queue.full
-    }
-
-    fn after_all(&self, then: Job) {
-        let mut queue = self.0.lock().unwrap();
-        if queue.capacity != Some(queue.waiting.len()) {
-            queue.waiting.push_back(then);
-        }
-    }
-}
-
-impl Disk {
-    fn sync(&self) {
-        let durable = std::mem::take(&mut self.0.lock().unwrap().waiting);
-        durable.into_iter().for_each(|then| then());
-    }
-}
-
-/// Everything that anybody has been told, as `who: what`.
-#[derive(Clone, Default)]
-struct Told(Arc<Mutex<Vec<String>>>);
-
-struct Room(&'static str, Told);
-
-impl Audience for Room {
-    fn announce(&self, line: String) {
-        explore::step("announce a line");
-        self.1.0.lock().unwrap().push(format!("{}: {line}", self.0));
-    }
-}
-
-/// Bob, in the lobby.
-#[derive(Clone)]
-struct Game {
-    bob: Player,
-    disk: Arc<Disk>,
-    told: Told,
-}
-
-impl Game {
-    fn hit(&self, attacker: &'static str, damage: u32) {
-        let told = self.told.clone();
-        let done = move |outcome| told.0.lock().unwrap().push(format!("{attacker}: {outcome:?}"));
-        self.bob.hit(name(attacker), damage, done);
-    }
-
-    /// Lets `time` pass, and returns what has been told since the last call.
-    fn after(&self, time: Duration) -> Vec<String> {
-        thread::sleep(time);
-        std::mem::take(&mut self.told.0.lock().unwrap())
-    }
-
-    /// Lets the player run, and then makes what it has recorded durable.
-    fn after_a_sync(&self) -> Vec<String> {
-        thread::sleep(MOMENT);
-        self.disk.sync();
-        self.after(MOMENT)
-    }
-
-    fn recorded(&self) -> Vec<Event> {
-        thread::sleep(MOMENT);
-        self.disk.0.lock().unwrap().events.clone()
-    }
-}
-
-/// The clock moves only when no thread can run, so after this the player has done all that it can.
-const MOMENT: Duration = Duration::from_millis(10);
-const NOTHING: [&str; 0] = [];
-
-/// Plays `script` against a Bob who has 100 hp and whose jobs run on two other threads.
-fn play(schedules: usize, script: impl Fn(&Game) + Send + Sync + 'static) {
-    Explorer::new().early_timeouts(false).max_schedules(schedules).check(move || {
-        let (context, disk, told) =
-            (IoContext::new().unwrap(), Arc::new(Disk::default()), Told::default());
-        let guard = WorkGuard::new(&context);
-        let workers =
-            [context.clone(), context.clone()].map(|own| thread::spawn(move || own.run()));
-        let lobby = Arc::new(Room("lobby", told.clone()));
-        let bob = Player::new(&context, name("Bob"), 100, lobby, disk.clone());
-        let game = Game { bob, disk, told };
-        script(&game);
-        // What still waits for the disk may hold the player, who holds the disk.
-        game.after_a_sync();
-        drop(guard);
-        workers.into_iter().for_each(|worker| worker.join().unwrap());
-    });
-}
 
 mod wounding {
     use super::*;
@@ -204,6 +84,35 @@ mod dying {
             assert_eq!(game.after(2 * MOMENT), ["lobby: respawn Bob hp=1000"]);
             game.hit("cyd", 1);
             assert_eq!(game.recorded(), [wound("ada", 0), wound("cyd", 999)]);
+        });
+    }
+
+    #[test]
+    fn a_room_that_is_slow_to_hear_of_a_death_still_hears_of_it_before_the_respawn() {
+        struct Slow(Room);
+        impl Audience for Slow {
+            fn announce(&self, line: String) {
+                if line.starts_with("died") {
+                    thread::sleep(2 * RESPAWN);
+                }
+                self.0.announce(line);
+            }
+        }
+        play(10, |game| {
+            game.bob.enter(Arc::new(Slow(Room("pit", game.told.clone()))));
+            game.hit("ada", 100);
+            let told = [game.after_a_sync(), game.after(4 * RESPAWN)].concat();
+            promise_eq!(
+                told,
+                [
+                    "pit: hit ada Bob hp=0",
+                    "pit: died Bob by=ada",
+                    "ada: Ok(())",
+                    "pit: respawn Bob hp=1000"
+                ],
+                "Tells `room` `died NAME by=KILLER`. `RESPAWN` later the player has `FULL_HP`, and the \
+                 room that it is in by then gets `respawn NAME hp=1000`, unless it has left."
+            );
         });
     }
 
