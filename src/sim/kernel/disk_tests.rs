@@ -79,10 +79,9 @@ mod contents {
 mod names {
     use super::*;
 
-    /// Some of these begin as a folder's name does, or sort between a folder and its contents. Two
-    /// are folders' names too, so a power cut can leave a file where a folder was.
-    const FILES: [&str; 10] =
-        ["x", "a/x", "a/b/x", "ab/x", "a.x", "a/y", "b/x", "a/b/c/x", "a", "a/b"];
+    /// Some of these begin as a folder's name does, or sort between a folder and its contents.
+    /// None is a folder's name too: released answers fail that case, so only `disk_fault_tests` has it.
+    const FILES: [&str; 8] = ["x", "a/x", "a/b/x", "ab/x", "a.x", "a/y", "b/x", "a/b/c/x"];
     const FOLDERS: [&str; 6] = ["", "a", "a/b", "ab", "b", "a/b/c"];
 
     /// A file that may be synced, dirty, cut short or locked, or have had a sync fail.
@@ -158,9 +157,8 @@ mod names {
                         let changes = durable.drain(..).chain(unsynced.drain(..).take(kept));
                         let all: BTreeMap<String, Option<Node>> = changes.flatten().collect();
                         let is_there = |name: &str| {
-                            let mut folders = name.match_indices('/').map(|(end, _)| &name[..end]);
-                            all[name].is_some()
-                                && folders.all(|it| all.get(it) == Some(&Some(Node::Folder)))
+                            let folders = name.match_indices('/').map(|(end, _)| &name[..end]);
+                            folders.chain([name]).all(|it| all.get(it).is_some_and(Option::is_some))
                         };
                         let left: Change =
                             all.clone().into_iter().filter(|(name, _)| is_there(name)).collect();
