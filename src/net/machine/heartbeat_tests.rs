@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::{Alarm, Heartbeat, NEVER, Timeouts, Wait, ticks};
-use crate::contract::{generate, promise_eq};
+use crate::contract::{generate, promise, promise_eq};
 use crate::explore::Explorer;
 use crate::explore::cost::cost_of;
+use crate::queue::scenario::walk_through;
 use crate::sync::{Arc, thread};
 
 mod deadlines {
@@ -106,16 +107,24 @@ mod alarms {
     }
 
     #[test]
-    fn an_alarm_that_is_set_for_earlier_is_only_read() {
-        Explorer::new().check(|| {
-            let (heartbeat, alarm) = (Heartbeat::new(), Alarm::default());
-            heartbeat.set(&alarm, 5);
-            promise_eq!(
-                cost_of(|| heartbeat.set(&alarm, 9)).writes,
-                0,
-                "An alarm that is set for earlier stays as it is, and then nothing is written: a busy session \
-                 moves its deadline with every frame, and one needless turn is cheaper than all those writes."
-            );
+    fn generated_sets_write_nothing_if_the_alarm_is_set_for_earlier() {
+        generate(100, |case| {
+            let sets = case.list(8, |case| (case.below(2), 1 + case.below(9) as u32));
+            sets.iter().for_each(|(one, at)| case.note(format_args!("set(alarm {one}, {at})")));
+            walk_through(move || {
+                let (heartbeat, alarms) = (Heartbeat::new(), <[Alarm; 2]>::default());
+                let mut due = [NEVER; 2];
+                for &(one, at) in &sets {
+                    let writes = cost_of(|| heartbeat.set(&alarms[one], at)).writes;
+                    promise!(
+                        at <= due[one] || writes == 0,
+                        "An alarm that is set for earlier stays as it is, and then nothing is written: a busy \
+                         session moves its deadline with every frame, and one needless turn is cheaper than \
+                         all those writes."
+                    );
+                    due[one] = due[one].min(at);
+                }
+            });
         });
     }
 
