@@ -10,7 +10,7 @@ use crate::vec_map::VecMap;
 /// Each row has a radio button, so the arrow keys move the present. What is still to come is faint.
 const STYLE: &str = ":root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
     body { margin: 2rem } table { border-collapse: collapse } th { text-align: left }
-    thead { position: sticky; top: 0; background: Canvas }
+    pre { white-space: pre-wrap } thead { position: sticky; top: 0; background: Canvas }
     td, th { padding: 0.15rem 0.8rem; border-left: 1px solid #8886; white-space: nowrap }
     tr:has(:checked) { background: #fb04 } tr:has(:checked) ~ tr { opacity: 0.3 }";
 
