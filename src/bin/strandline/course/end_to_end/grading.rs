@@ -220,7 +220,9 @@ fn watch_grades_a_save_by_rename_and_ends_when_all_is_done() {
     let mut lines = BufReader::new(watch.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.any(|line| line.starts_with("Watching chapter 1")));
     course.write("swap", &solution("2 * n"));
-    fs::remove_file(course.root.join(EXERCISE)).unwrap();
+    // The old file is moved aside. If it were removed or replaced while `watch` reads it, Windows
+    // would refuse its name to the new one.
+    fs::rename(course.root.join(EXERCISE), course.root.join("backup")).unwrap();
     fs::rename(course.root.join("swap"), course.root.join(EXERCISE)).unwrap();
     assert!(lines.any(|line| line == "Every exercise is done."));
     assert!(watch.wait().unwrap().success());
