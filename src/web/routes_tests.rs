@@ -197,6 +197,37 @@ fn a_stop_answers_the_request_that_is_under_way_and_does_not_wait_for_idle_conne
 }
 
 #[test]
+fn a_stop_does_not_wait_for_a_silent_client_to_close() {
+    let (whole, begun) = (request("GET /", "", ""), "GET / HTTP/1.1\r\n".to_owned());
+    for (text, status) in [(whole, Some(200)), (begun, Some(503)), (String::new(), None)] {
+        simulated(move |builder| {
+            let (service, address) = serve(builder.drain_timeout(Duration::from_secs(60)));
+            let mut silent = Browser::send(address, &text);
+            thread::sleep(Duration::from_secs(1));
+            drop(service);
+            assert!(sim::now() < Duration::from_secs(3), "{:?}", sim::now());
+            assert!(status.is_none_or(|it| silent.response().0 == it) && silent.has_ended());
+        });
+    }
+}
+
+#[test]
+fn a_stop_does_not_reset_a_client_that_is_still_sending() {
+    simulated(|builder| {
+        let (service, address) = serve(builder.drain_timeout(Duration::from_secs(60)));
+        let head = "POST /echo HTTP/1.1\r\nHost: localhost\r\nContent-Length: 50\r\n\r\n";
+        let mut uploading = Browser::send(address, head);
+        thread::sleep(Duration::from_secs(1));
+        service.stop_handle().stop();
+        for _ in 0..50 {
+            uploading.write(b"x");
+            thread::sleep(Duration::from_millis(100));
+        }
+        assert!(uploading.response().0 == 503 && uploading.has_ended());
+    });
+}
+
+#[test]
 fn an_upgrade_is_judged_after_an_await_and_may_follow_other_requests() {
     simulated(|builder| {
         let codec = WebSocket::server().routes(routes()).authorize(async |request| {

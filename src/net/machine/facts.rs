@@ -250,6 +250,13 @@ impl Machine {
         (self.phase, self.output, self.socket) == (Phase::Closing, Output::FinSent, Socket::Ended)
     }
 
+    /// Whether a stop is ending a connection that never became a session. As a rule that is an HTTP
+    /// client's, which keeps it in a pool and will not see the FIN until it next needs it.
+    #[inline]
+    pub fn is_spare_at_stop(&self) -> bool {
+        self.stop == Stop::Fin && self.reason == CloseReason::NoHandshake
+    }
+
     pub fn reason(&self) -> CloseReason {
         self.reason
     }

@@ -1,7 +1,8 @@
 //! The graceful stop, in four steps (chapter 17).
 //!
 //! Invariant: a peer that keeps reading gets everything that was sent to it and then a FIN, never a
-//! reset, unless the drain timeout ends first.
+//! reset, unless the drain timeout ends first. A connection that is no session, such as an HTTP
+//! client's, is let go sooner: when its peer has acknowledged everything and fallen silent.
 
 use std::cell::Cell;
 use std::io;

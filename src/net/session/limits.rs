@@ -4,9 +4,13 @@ use std::mem;
 
 use super::shared::Turn;
 use crate::net::close_reason::CloseReason;
-use crate::net::machine::{Event, NEVER, Wait};
+use crate::net::machine::{Event, NEVER, Timeouts, Wait};
 use crate::net::transport::Moment;
 use crate::sys::{self, Ready};
+
+/// How long a stop waits for the FIN of a spare connection that has taken everything and is silent.
+/// RFC 9112, section 9.6, lets a server close once its last response has been acknowledged.
+const SPARE_FIN_TICKS: u32 = 2;
 
 impl Turn<'_> {
     pub fn check(&mut self) {
@@ -67,7 +71,7 @@ impl Turn<'_> {
             self.look_closely(now);
         }
         let (machine, watch) = (&self.core.machine, &self.core.watch);
-        let mut due = watch.deadline(timeouts);
+        let mut due = self.deadline();
         due = due.min(watch.next_look(timeouts, machine.has_backlog(), now)).min(self.next_ping());
         if !sys::reports_every_reset() && matches!(machine.wait(), Wait::Nothing | Wait::Space) {
             due = due.min(now + 2);
@@ -75,6 +79,16 @@ impl Turn<'_> {
         heartbeat.set(&self.shared.alarm, due);
     }
     // ANCHOR_END: watch_time
+
+    /// The tick from which the peer is late.
+    #[inline]
+    fn deadline(&self) -> u32 {
+        let (watch, timeouts) = (&self.core.watch, &self.shared.endpoint.timeouts);
+        if self.core.machine.is_spare_at_stop() {
+            return watch.deadline(&Timeouts { fin: SPARE_FIN_TICKS, ..*timeouts });
+        }
+        watch.deadline(timeouts)
+    }
 
     /// The tick from which a ping is due. Bytes that wait in the backlog will do as well as one.
     #[inline]
@@ -103,7 +117,7 @@ impl Turn<'_> {
             core.watch.look(core.socket.stream.unsent(), core.machine.wait() == Wait::Fin, now);
             core.watch.wait_for(core.machine.wait(), now);
         }
-        let is_late = now >= core.watch.deadline(&self.shared.endpoint.timeouts);
+        let (is_late, core) = (now >= self.deadline(), &mut *self.core);
         if is_late && core.outlives(Moment::Drop) {
             // If the peer is there after all, this tells it to come back.
             let _ = core.socket.stream.send_fin();

@@ -35,6 +35,10 @@ impl Turn<'_> {
     pub fn finish_read(&mut self, result: io::Result<usize>, is_wanted: bool) {
         let is_end =
             result.as_ref().map_or_else(|e| e.kind() != ErrorKind::WouldBlock, |&n| n == 0);
+        // A peer that is still sending would be reset if a stop closed its socket.
+        if result.is_ok() && self.core.machine.is_spare_at_stop() {
+            self.core.watch.restart(self.service.heartbeat.now());
+        }
         let is_hidden = is_end && self.core.outlives(Moment::Drop);
         self.report_read(
             if is_hidden { Err(ErrorKind::WouldBlock.into()) } else { result },
