@@ -12,7 +12,7 @@
 // Stuck?     cargo run -- hint 15
 //
 // Revision: 3
-// As handed out: 1a9f100f9f1ea728
+// As handed out: ef3fc9ec7c952634
 
 //! One turn of a session: do what the machine says, and tell it what came of that (chapter 15).
 //!
@@ -46,10 +46,14 @@ impl Turn<'_> {
         todo!("step 4: report_read")
     }
 
-    /// Sends the FIN, and reports `FinSent`, or gives the error to `Core::fail`.
-    // If the socket would block there is nothing to report, and an event will come.
-    // The socket's own call is `self.core.socket.stream.send_fin()`.
     fn send_fin(&mut self) {
-        todo!("step 4: send_fin")
+        let result = self.core.socket.stream.send_fin();
+        self.report_fin(result);
+    }
+
+    /// Reports `FinSent`, or gives the error to `Core::fail`. If the socket would block, as on Windows
+    /// it can, there is nothing to report.
+    pub fn report_fin(&mut self, result: io::Result<()>) {
+        todo!("step 4: report_fin")
     }
 }

@@ -61,15 +61,20 @@ impl Turn<'_> {
     }
     // ANCHOR_END: read
 
-    // ANCHOR: send_fin
-    /// Sends the FIN, and reports `FinSent`, or gives the error to `Core::fail`.
-    // If the socket would block there is nothing to report, and an event will come.
     fn send_fin(&mut self) {
-        match self.core.socket.stream.send_fin() {
+        let result = self.core.socket.stream.send_fin();
+        self.report_fin(result);
+    }
+
+    // ANCHOR: fin
+    /// Reports `FinSent`, or gives the error to `Core::fail`. If the socket would block, as on Windows
+    /// it can, there is nothing to report.
+    pub fn report_fin(&mut self, result: io::Result<()>) {
+        match result {
             Ok(()) => self.core.machine.handle(Event::FinSent),
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             Err(error) => self.core.fail(error),
         }
     }
-    // ANCHOR_END: send_fin
+    // ANCHOR_END: fin
 }

@@ -1,13 +1,13 @@
 //! The contract of a turn, on a whole server in the simulator: the last step of chapter 15's exercise.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, ErrorKind::*};
 use std::time::Duration;
 
 use super::buffers::Buffers;
 use super::input::Input;
 use super::shared::{Private, Turn};
-use crate::contract::{generate, promise, promise_eq};
-use crate::net::machine::{Action, Event, Machine};
+use crate::contract::{Case, generate, promise, promise_eq};
+use crate::net::machine::{Action, Event};
 use crate::net::tests::fixture::{
     Client, Server, builder, channel, echo, serve, simulated, until, wire,
 };
@@ -33,13 +33,12 @@ fn in_a_turn(test: impl Fn(&mut Turn, Client) + Send + Sync + 'static) {
         let mut state = shared.mailbox.lock().take_state(Ready::NONE).expect("it is idle");
         let (Private { core, leftovers, protocol }, Buffers { input, plain, unwritten }) =
             (&mut *state, &mut *buffers);
-        let (service, input, resting) =
-            (shared.service(), Input::new(input, leftovers), core.machine);
+        let (service, input) = (shared.service(), Input::new(input, leftovers));
         let mut turn =
             Turn { shared, service, core, protocol, is_alarm_due: false, input, plain, unwritten };
         test(&mut turn, client);
-        state.core.machine = resting;
-        if shared.mailbox.lock().put_back(state, false) {
+        // The next turn of the engine's own finishes whatever the test has begun.
+        if shared.mailbox.lock().put_back(state, true) {
             shared.queue_turn();
         }
         Ok(())
@@ -49,6 +48,24 @@ fn in_a_turn(test: impl Fn(&mut Turn, Client) + Send + Sync + 'static) {
 /// `Core::fail` does more than tell the machine: it also notes that no further event will come.
 fn has_gone_to_fail(turn: &Turn) -> bool {
     turn.core.machine.has_failed() && turn.core.socket.ready.contains(Ready::HANG_UP)
+}
+
+fn any_error(case: &mut Case) -> ErrorKind {
+    let failures = [
+        ConnectionReset,
+        ConnectionAborted,
+        ConnectionRefused,
+        NotConnected,
+        HostUnreachable,
+        NetworkDown,
+        TimedOut,
+        BrokenPipe,
+        UnexpectedEof,
+        Interrupted,
+        OutOfMemory,
+        Other,
+    ];
+    if case.one_in(5) { WouldBlock } else { case.pick(&failures) }
 }
 
 /// Does each action that the machine asks for, until one of them ends the turn. Returns that one.
@@ -76,28 +93,12 @@ fn generated_reads_are_reported_to_the_machine() {
     const FAILS: &str = "So is an error, once it has gone to `Core::fail`.";
     const EMPTIES: &str =
         "The socket is `Emptied` if it would block, and after a read that `has_emptied` it.";
-    use ErrorKind::*;
-    let failures = [
-        ConnectionReset,
-        ConnectionAborted,
-        ConnectionRefused,
-        NotConnected,
-        HostUnreachable,
-        NetworkDown,
-        TimedOut,
-        BrokenPipe,
-        UnexpectedEof,
-        Interrupted,
-        OutOfMemory,
-        Other,
-    ];
     let pasts = [Event::Turn, Event::Close(CloseReason::Closed), Event::Failed(BrokenPipe)];
     generate(40, |case| {
         let reads = case.list(15, |case| {
             // The length is in 65,536ths of the room.
             let share = case.pick(&[1, 0, 65_535, 65_536]);
-            let error = if case.one_in(5) { WouldBlock } else { case.pick(&failures) };
-            let result = if case.one_in(2) { Err(error) } else { Ok(share) };
+            let result = if case.one_in(2) { Err(any_error(case)) } else { Ok(share) };
             (case.pick(&pasts), case.pick(&[Ready::NONE, Ready::HANG_UP]), result, case.one_in(2))
         });
         case.note(format_args!("(the event before, the socket, the result, is_wanted): {reads:?}"));
@@ -131,22 +132,49 @@ fn generated_reads_are_reported_to_the_machine() {
 }
 
 #[test]
-fn a_fin_that_cannot_be_sent_is_a_failure() {
-    in_a_turn(|turn, client| {
-        client.0.simulated().reset();
-        drop(client);
-        sim::sleep(SECOND);
-        let machine = &mut turn.core.machine;
-        [Event::Turn, Event::ShutdownWrite].into_iter().for_each(|event| machine.handle(event));
-        let next = |mut copy: Machine| copy.next_action();
-        while next(*machine) != Action::Fin {
-            machine.next_action();
-        }
-        turn.obey();
-        promise!(
-            has_gone_to_fail(turn),
-            "Sends the FIN, and reports `FinSent`, or gives the error to `Core::fail`."
-        );
+fn generated_fins_are_reported_to_the_machine() {
+    const REPORTS: &str = "Reports `FinSent`, or gives the error to `Core::fail`. If the socket would \
+        block, as on Windows it can, there is nothing to report.";
+    generate(40, |case| {
+        let past = case.pick(&[Event::ShutdownWrite, Event::Close(CloseReason::Closed)]);
+        let result = if case.one_in(4) { Ok(()) } else { Err(any_error(case)) };
+        case.note(format_args!("after {past:?}, report_fin({result:?})"));
+        in_a_turn(move |turn, _client| {
+            turn.core.machine.handle(past);
+            let mut right = turn.core.machine;
+            match result {
+                Ok(()) => right.handle(Event::FinSent),
+                Err(WouldBlock) => {}
+                Err(kind) => right.handle(Event::Failed(kind)),
+            }
+            turn.report_fin(result.map_err(io::Error::from));
+            promise_eq!(turn.core.machine, right, REPORTS);
+            promise_eq!(has_gone_to_fail(turn), right.has_failed(), REPORTS);
+        });
+    });
+}
+
+#[test]
+fn generated_turns_last_until_the_machine_ends_them() {
+    let events = [
+        Event::Readable,
+        Event::Received,
+        Event::RequestDrain,
+        Event::ShutdownWrite,
+        Event::PeerFin,
+        Event::Failed(BrokenPipe),
+        Event::Close(CloseReason::Closed),
+    ];
+    generate(100, |case| {
+        let pasts = case.list(4, |case| case.pick(&events));
+        case.note(format_args!("a turn after {pasts:?}"));
+        in_a_turn(move |turn, _client| {
+            pasts.iter().chain([&Event::Turn]).for_each(|&event| turn.core.machine.handle(event));
+            let end = turn.obey();
+            // A machine that has ended a turn says the same again, at most after a `Write`.
+            let mut again = std::iter::repeat_with(|| turn.core.machine.next_action());
+            promise_eq!(Some(end), again.find(|&action| action != Action::Write), OBEYS);
+        });
     });
 }
 
@@ -249,7 +277,7 @@ fn a_transport_hears_of_the_end_of_the_stream_and_of_nothing_after_a_close() {
     });
 }
 
-/// Sends the FIN, and reports `FinSent`, or gives the error to `Core::fail`.
+/// Reports `FinSent`, or gives the error to `Core::fail`.
 #[test]
 fn frames_still_come_after_the_fin_and_then_the_close_is_clean() {
     simulated(|builder| {
