@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 16
 //
 // Revision: 3
-// As handed out: 5f8195c947454a74
+// As handed out: a2ac6ae074a00fbf
 
 //! The broadcasts that are on their way to the sessions of one context (chapter 16).
 //!
@@ -159,7 +159,7 @@ impl<M: Member> BroadcastLog<M> {
     /// Sees that `member`'s outbox has all that was broadcast to it before this call.
     ///
     /// If another thread is delivering, this does not wait for it: it gives `member` the entries that
-    /// are for it, and queues its turn if it asks for one.
+    /// are for it, and queues its turn if it asks for one. Nothing is sealed or given under the log's lock.
     pub fn catch_up(self: &Arc<Self>, member: &Arc<M>) {
         todo!("step 3: catch_up")
     }

@@ -151,7 +151,7 @@ impl<M: Member> BroadcastLog<M> {
     /// Sees that `member`'s outbox has all that was broadcast to it before this call.
     ///
     /// If another thread is delivering, this does not wait for it: it gives `member` the entries that
-    /// are for it, and queues its turn if it asks for one.
+    /// are for it, and queues its turn if it asks for one. Nothing is sealed or given under the log's lock.
     pub fn catch_up(self: &Arc<Self>, member: &Arc<M>) {
         if !self.has_entries() || self.try_deliver() {
             return;

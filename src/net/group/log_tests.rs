@@ -3,6 +3,7 @@
 use std::sync::{Mutex as PlainMutex, mpsc};
 use std::time::Duration;
 
+use super::batch::BroadcastBatch;
 use super::{BroadcastLog, Group, Member, SessionId};
 use crate::contract::{Case, cases, generate, promise, promise_eq};
 use crate::explore::{self, Explorer};
@@ -245,6 +246,27 @@ fn neither_a_broadcast_nor_a_member_waits_for_a_delivery_that_is_stuck() {
         *first.interruption.lock().unwrap() = Some(Box::new(interruption));
         contexts[0].run();
         assert_eq!([first.outbox(), last.outbox()], [vec![1, 2, 3], vec![1, 2]]);
+    });
+}
+
+/// Nothing is sealed or given under the log's lock.
+#[test]
+fn whoever_holds_a_batch_can_lock_the_log_while_a_member_helps_itself() {
+    Explorer::new().check(|| {
+        let (contexts, [first, last]) = members(1);
+        group_of(std::slice::from_ref(&first)).broadcast(vec![1]);
+        let meanwhile = move || {
+            let (log, batch) = (last.log.clone(), Arc::new(BroadcastBatch::default()));
+            let mut contents = batch.open_for(1).unwrap();
+            contents.add(vec![2]);
+            log.append(batch.clone(), Arc::new([last.clone()].into()), 1);
+            let helper = thread::spawn(move || last.caught_up());
+            log.append(Arc::default(), Arc::default(), 0);
+            drop(contents);
+            promise_eq!(helper.join().unwrap(), [2], NEVER_WAITS);
+        };
+        *first.interruption.lock().unwrap() = Some(Box::new(meanwhile));
+        contexts[0].run();
     });
 }
 
