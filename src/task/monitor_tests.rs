@@ -60,7 +60,7 @@ fn generated_polls_and_drops_agree_with_a_plain_line() {
         let mut free = case.below(3);
         case.note(format_args!("Semaphore::new({free})"));
         let semaphore = Semaphore::new(free);
-        let (mut futures, mut permits) = ([(); 5].map(|()| None), Vec::new());
+        let (mut futures, mut finished, mut permits) = ([(); 5].map(|()| None), vec![], vec![]);
         let (mut line, mut called, mut earlier) = (VecDeque::new(), Vec::new(), Vec::new());
         while case.more(30) {
             let number = case.below(futures.len());
@@ -89,7 +89,8 @@ fn generated_polls_and_drops_agree_with_a_plain_line() {
                     }
                     if let Poll::Ready(permit) = outcome {
                         permits.push(permit);
-                        futures[number] = None;
+                        // A finished future that stays alive must hold no unit back.
+                        finished.extend(futures[number].take());
                     }
                 }
                 2 if permits.pop().is_some() => {
