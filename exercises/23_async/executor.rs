@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 23
 //
 // Revision: 2
-// As handed out: 36543d8359fabb4d
+// As handed out: 1916e3860bb12c5e
 
 //! A task and its waker (chapter 23).
 //!
@@ -102,6 +102,10 @@ impl Task {
 
     /// Has one of the context's threads call `run`, unless the context has ended.
     fn schedule(self: Arc<Self>) {
-        inline::post(&self.owner.context, Arc::clone(&self) as Arc<dyn Owned>);
+        if inline::wants(&self.owner.context) {
+            inline::give(self);
+        } else {
+            self.owner.context.clone().post(move || self.run());
+        }
     }
 }

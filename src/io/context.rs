@@ -242,6 +242,11 @@ impl IoContext {
         &self.0.run_loop.panics
     }
 
+    /// What tells this context from all others, for as long as it has a handle, weak or not.
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     pub(crate) fn downgrade(&self) -> WeakContext {
         WeakContext(Arc::downgrade(&self.0))
     }
@@ -252,8 +257,8 @@ impl WeakContext {
         self.0.upgrade().map(IoContext)
     }
 
-    pub fn is(&self, other: &IoContext) -> bool {
-        std::ptr::eq(self.0.as_ptr(), Arc::as_ptr(&other.0))
+    pub fn address(&self) -> usize {
+        self.0.as_ptr().addr()
     }
 
     /// Posts `job` if the context is still there. The caller may hold any lock: should the last other

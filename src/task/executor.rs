@@ -103,6 +103,10 @@ impl Task {
 
     /// Has one of the context's threads call `run`, unless the context has ended.
     fn schedule(self: Arc<Self>) {
-        inline::post(&self.owner.context, Arc::clone(&self) as Arc<dyn Owned>);
+        if inline::wants(&self.owner.context) {
+            inline::give(self);
+        } else {
+            self.owner.context.clone().post(move || self.run());
+        }
     }
 }

@@ -8,33 +8,36 @@ use std::task::Waker;
 
 use super::owner::Owned;
 use crate::PanicHook;
-use crate::io::{IoContext, WeakContext};
+use crate::io::WeakContext;
 use crate::sync::Arc;
 
 thread_local! {
-    /// This thread is inside [`wake`], and has not taken a poll yet.
-    static WANTS_POLL: Cell<bool> = const { Cell::new(false) };
-    static TAKEN: Cell<Option<(WeakContext, Arc<dyn Owned>)>> = const { Cell::new(None) };
+    /// The address of the context whose task [`wake`] would poll, or zero. It is only compared.
+    static WANTED: Cell<usize> = const { Cell::new(0) };
+    static TAKEN: Cell<Option<Arc<dyn Owned>>> = const { Cell::new(None) };
 }
 
-/// Posts a poll of `task` to `context`, unless this thread wants to run it.
-pub(super) fn post(context: &WeakContext, task: Arc<dyn Owned>) {
-    if WANTS_POLL.replace(false) {
-        TAKEN.replace(Some((context.clone(), task)));
-    } else {
-        context.post(move || task.run());
-    }
+/// Whether this thread is inside [`wake`], and would poll a task of `context` itself.
+#[inline]
+pub(super) fn wants(context: &WeakContext) -> bool {
+    WANTED.get() == context.address()
 }
 
-/// Calls `waker`. If that wakes an idle task of `ours`, polls it before returning.
-pub(super) fn wake(waker: Waker, ours: &IoContext) {
+/// Leaves `task` for the [`wake`] that [`wants`] it, which takes only one.
+#[inline]
+pub(super) fn give(task: Arc<dyn Owned>) {
+    WANTED.set(0);
+    TAKEN.replace(Some(task));
+}
+
+/// Calls `waker`. If that wakes an idle task of the context at `address`, polls it before returning.
+#[inline]
+pub(super) fn wake(waker: Waker, address: usize) {
     // The waker may be a combinator's or another executor's, so only calling it shows what it does.
-    WANTS_POLL.set(true);
+    WANTED.set(address);
     PanicHook::default().catch(|| waker.wake());
-    WANTS_POLL.set(false);
-    match TAKEN.take() {
-        Some((context, task)) if context.is(ours) => task.run(),
-        Some((context, task)) => post(&context, task),
-        None => {}
+    WANTED.set(0);
+    if let Some(task) = TAKEN.take() {
+        task.run();
     }
 }

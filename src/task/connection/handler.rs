@@ -124,8 +124,8 @@ impl AsyncHandler {
 
     #[inline]
     fn poll_in_turn(&self, session: &mut Session, waker: Waker) {
-        let context = session.context().clone();
-        session.gather(|| inline::wake(waker, &context));
+        let context = session.context().address();
+        session.gather(|| inline::wake(waker, context));
     }
 
     /// Tells the task that the session is over. Nothing can be sent, so its poll may wait its turn.
