@@ -228,10 +228,11 @@ fn watch_the_waits(case: &mut Case, may_push: bool) {
     const ITEM: &str = "If consumers are waiting for an item, one of them gets to go on.";
     const ROOM: &str = "If producers are waiting for room, one of them gets to go on.";
     const SHUTDOWN: &str = "Refuses every later push and wakes every thread that waits.";
+    const DRAINED: &str = "`PopError::ShutDown` once the queue is shut down and has no item left.";
     let (capacity, patience) = (case.pick(&[1, 2, 5, 40]), case.pick(&TIMEOUTS));
     let items = case.pick(&[0, capacity]);
     case.note(format_args!("{items} of {capacity} items, and Block {{ timeout: {patience:?} }}"));
-    let steps = case.list(10, |case| {
+    let mut steps = case.list(10, |case| {
         let pop = Step::Pop(case.pick(&TIMEOUTS));
         let push = if may_push { Step::Push } else { pop };
         let sleep = Step::Sleep(case.pick(&[MOMENT, 1000 * MOMENT, 12 * SECOND, AGES]));
@@ -242,11 +243,16 @@ fn watch_the_waits(case: &mut Case, may_push: bool) {
         case.note(format_args!("{step:?}"));
         step
     });
+    // The last shutdown comes before a thread that has just been woken can run.
+    let pause = Step::Sleep(case.pick(&[AGES, MOMENT]));
+    let ending = [pause, case.pick(&[Step::TryPush, Step::TryPop]), Step::Shutdown];
+    ending.iter().for_each(|step| case.note(format_args!("{step:?}")));
+    steps.extend(ending);
     step_by_step().check(move || {
         let queue = blocking(capacity, patience);
         (0..items).for_each(|_| queue.try_push(0).unwrap());
         let (mut consumers, mut producers) = (Vec::new(), Vec::new());
-        for &step in steps.iter().chain(&[Step::Sleep(AGES)]) {
+        for &step in &steps {
             match step {
                 Step::TryPush => _ = queue.try_push(0),
                 Step::TryPop => _ = queue.try_pop(),
@@ -254,7 +260,11 @@ fn watch_the_waits(case: &mut Case, may_push: bool) {
                 Step::PopAndPutItBack => _ = queue.try_pop().map(|item| queue.try_push(item)),
                 Step::Pop(timeout) => consumers.push(spawn_with(&queue, move |queue| {
                     let pop = || timeout.map_or_else(|| queue.pop(), |it| queue.pop_timeout(it));
-                    keep_time(timeout, POP, || pop() == Err(PopError::TimedOut));
+                    keep_time(timeout, POP, || {
+                        let popped = pop();
+                        promise!(popped != Err(PopError::ShutDown) || queue.is_empty(), DRAINED);
+                        popped == Err(PopError::TimedOut)
+                    });
                 })),
                 Step::Push => producers.push(spawn_with(&queue, move |queue| {
                     keep_time(patience, PUSH, || queue.push(1) == Err(PushError::TimedOut(1)));
@@ -273,7 +283,6 @@ fn watch_the_waits(case: &mut Case, may_push: bool) {
                 }
             }
         }
-        queue.shutdown();
     });
 }
 
