@@ -154,6 +154,10 @@ mod bank {
         let trades = [(0, 1, 2), (1, 0, 3), (1, 2, 1), (2, 0, 2), (0, 2, 0), (1, 1, 0)];
         model([2, 2, 2], trades).size(3, 2).draw(0, 30).check();
 
+        // In every direction, each trade takes all that its payer had, so two from one purse clash.
+        let trades = [(0, 1, 2), (0, 2, 2), (1, 0, 2), (1, 2, 2), (2, 0, 2), (2, 1, 2)];
+        model([2, 2, 2], trades).size(2, 1).draw(0, 100).check();
+
         // All the gold together just fits a `u32`, and more than half of it changes hands at once.
         let (all, most) = (u32::MAX, 3 << 30);
         let trades =
