@@ -24,6 +24,7 @@ fn push_backlog(queue: &Queue, count: u32) {
 
 const IDLE: &str = "If the queue is idle, this thread runs `job` and whatever is pushed meanwhile, \
     until none is left or the flush budget is spent.";
+const TURN: &str = "If jobs still wait when `turn` of them have run, hands the rest off instead.";
 const LEN: &str = "The number of jobs that wait, not counting one that is running.";
 const PANICS: &str = "The number of jobs that have panicked.";
 
@@ -123,11 +124,7 @@ fn compare_with_a_list(case: &mut Case, budget: Option<usize>, may_panic: bool) 
                 promise_eq!(in_a_job.0, right.0, LEN);
                 promise_eq!(in_a_job.1, right.1, PANICS);
             }
-            promise_eq!(
-                turns.lock().unwrap().len(),
-                waiting.len().min(1),
-                "If jobs still wait when `turn` of them have run, hands the rest off instead."
-            );
+            promise_eq!(turns.lock().unwrap().len(), waiting.len().min(1), TURN);
             promise_eq!(
                 reports.entries().len(),
                 panics,
@@ -142,24 +139,44 @@ fn compare_with_a_list(case: &mut Case, budget: Option<usize>, may_panic: bool) 
     });
 }
 
+/// Makes a `call` that may flush. `runners` has the thread of each job that has run.
+fn take_a_turn(budget: Option<usize>, runners: &Log<thread::ThreadId>, call: impl FnOnce()) {
+    let (before, me) = (runners.entries().len(), thread::current().id());
+    call();
+    let ran = runners.entries()[before..].iter().filter(|&&runner| runner == me).count();
+    promise!(budget.is_none_or(|jobs| ran <= jobs), TURN);
+}
+
 /// Two or three threads push a few jobs each. An executor starts a thread for each turn.
 fn race(case: &mut Case, budget: Option<usize>) {
     let counts: Vec<u32> = (0..2 + case.below(2)).map(|_| 1 + case.below(2) as u32).collect();
     case.note(format_args!("threads push {counts:?} jobs, with a flush budget of {budget:?}"));
     let scenario = move || {
-        let (log, builder) = (Log::new(), JobQueue::builder());
+        let (log, runners, builder) = (Log::new(), Log::new(), JobQueue::builder());
+        let theirs = runners.clone();
+        let executor = move |rest| {
+            spawn_with(&theirs, move |runners| take_a_turn(budget, &runners, rest));
+        };
         let queue = match budget {
-            Some(jobs) => builder.flush_budget(jobs, |rest| drop(thread::spawn(rest))),
+            Some(jobs) => builder.flush_budget(jobs, executor),
             None => builder,
         };
         let queue = queue.build(log.clone());
         for (&count, pusher) in counts.iter().zip(1..) {
-            let push = move |queue: &Queue, job| {
-                queue.push(move |log| {
-                    log.add(job);
+            let runners = runners.clone();
+            let push = move |queue: &Queue, number| {
+                let (inner, theirs) = (queue.clone(), runners.clone());
+                let job = move |log: &mut Log<u32>| {
+                    let runner = thread::current().id();
+                    theirs.add(runner);
+                    log.add(number);
                     step("in a job");
-                    log.add(job);
-                });
+                    if budget.is_none() && number == 10 {
+                        inner.push(move |_| promise!(thread::current().id() == runner, IDLE));
+                    }
+                    log.add(number);
+                };
+                take_a_turn(budget, &runners, || queue.push(job));
             };
             spawn_with(&queue, move |queue| {
                 (0..count).for_each(|job| push(&queue, 10 * pusher + job))
