@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 
 use super::{DispatcherStats, Job, KeyedDispatcher};
-use crate::contract::{generate, promise, promise_eq};
+use crate::contract::{cases, generate, promise, promise_eq};
 use crate::explore::Explorer;
 use crate::queue::scenario::*;
 use crate::queue::{Backpressure, ExecutionQueue, PushError, QueueOptions};
@@ -301,6 +301,21 @@ mod counting {
                 (step, setting)
             });
             step_by_step().check(move || take_steps(workers, room, blocks, &steps));
+        });
+    }
+
+    /// Runs every task that the queue accepts, and returns when no more can come.
+    #[test]
+    fn the_stack_does_not_grow_with_a_long_run_of_jobs_or_of_panics() {
+        // Unlike `panic!`, this prints nothing.
+        let fail = || std::panic::resume_unwind(Box::new(ON_PURPOSE));
+        on_real_threads(move || {
+            let (pool, count) = (start(1), cases(50_000) as u64);
+            for job in [|| (), fail] {
+                (0..count).for_each(|_| pool.dispatch(0, job).unwrap());
+            }
+            pool.shutdown();
+            assert_eq!(counts(pool.stats()), [2 * count, 0, count, count]);
         });
     }
 

@@ -175,6 +175,26 @@ fn two_shutdowns_at_once_both_wait_for_the_jobs() {
 }
 
 #[test]
+fn after_either_of_two_racing_shutdowns_every_worker_refuses_jobs() {
+    fn stop(pool: &KeyedDispatcher) {
+        pool.shutdown();
+        promise!(
+            (0..2).rev().all(|key| pool.try_dispatch(key, || ()).is_err()),
+            "Has every worker refuse new jobs, and then waits until every accepted one has run."
+        );
+    }
+    for key in 0..2 {
+        Explorer::new().timeouts(false).preemptions(1).check(move || {
+            let pool = start(2);
+            let_others_settle();
+            let own = Arc::clone(&pool);
+            pool.dispatch(key, move || stop(&own)).unwrap();
+            stop(&pool);
+        });
+    }
+}
+
+#[test]
 fn dropping_the_dispatcher_waits_for_the_jobs() {
     walk_through(|| {
         let log = Log::new();
