@@ -17,6 +17,7 @@ enum Call {
     Reset,
 }
 
+const SPAWN: &str = "Dispatches `job` as `KeyedDispatcher::dispatch` does.";
 const ENTER: &str = "Counts one more job in flight, unless the scope is cancelled.";
 const REFUSAL: &str = "`SpawnError::Cancelled` if the scope is cancelled, and otherwise \
     `SpawnError::Refused` with the dispatcher's error.";
@@ -49,6 +50,7 @@ fn compare_with_a_list(key: u64, when_full: Backpressure, calls: &[Call]) {
                     _ => "Ok(())",
                 };
                 let (gate, is_accepted) = (Gate::default(), right == "Ok(())");
+                let submitted = pool.stats().submitted + u64::from(!is_cancelled);
                 started += usize::from(jobs.is_empty() && is_accepted);
                 jobs.extend(is_accepted.then(|| (gate.clone(), call)));
                 let is_armed = call == SpawnAPanickingDrop && is_accepted;
@@ -60,14 +62,15 @@ fn compare_with_a_list(key: u64, when_full: Backpressure, calls: &[Call]) {
                     (call == SpawnAPanic).then(panic_on_purpose);
                     drop(captured);
                 };
-                let (scope, pool, log) = (scope.clone(), Arc::clone(&pool), answer.clone());
-                let spawn = move || log.add(format!("{:?}", scope.spawn(&pool, key, job)));
+                let (scope, to, log) = (scope.clone(), Arc::clone(&pool), answer.clone());
+                let spawn = move || log.add(format!("{:?}", scope.spawn(&to, key, job)));
                 if call == SpawnWhileUnwinding {
                     while_unwinding(spawn)
                 } else {
                     spawn()
                 }
                 promise_eq!(answer.entries(), [right], REFUSAL);
+                promise_eq!(pool.stats().submitted, submitted, SPAWN);
                 ENTER
             }
             LetTheRunningJobEnd => {
@@ -237,5 +240,18 @@ fn a_reset_that_races_with_a_job_neither_forgets_it_nor_fails_for_nothing() {
         if let Err(refusal) = resetter.join().unwrap() {
             assert_eq!(refusal.count(), 1, "the jobs that kept the scope from a reset");
         }
+    });
+}
+
+#[test]
+fn a_reset_does_not_forget_the_panic_of_a_job_that_it_let_in() {
+    explore(|| {
+        let (pool, scope) = start(1);
+        scope.cancel();
+        let resetter = spawn_with(&scope, |scope| scope.reset().unwrap());
+        let is_accepted = scope.spawn(&pool, 0, panic_on_purpose).is_ok();
+        scope.wait();
+        resetter.join().unwrap();
+        promise_eq!(scope.panics(), u64::from(is_accepted), RESET);
     });
 }
