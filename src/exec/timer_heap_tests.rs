@@ -7,7 +7,7 @@ use super::min_heap::VISITED;
 use super::timer_heap::TimerHeap;
 use crate::contract::{broken, cases, generate, promise, promise_eq};
 use crate::explore::Dice;
-use crate::queue::scenario::SECOND;
+use crate::queue::scenario::{SECOND, on_real_threads};
 
 fn assert_memory_follows_len<T>(heap: &TimerHeap<T>) {
     let (len, capacity) = (heap.len(), heap.capacity());
@@ -109,6 +109,18 @@ mod memory {
             let visited = VISITED.get() - before;
             assert!(visited <= 20 * timers, "{cancels} cancels went through {visited} entries");
         }
+    }
+
+    #[test]
+    fn the_stack_does_not_grow_with_a_long_run_of_cancelled_timers() {
+        on_real_threads(|| {
+            let (mut heap, start, run) = (TimerHeap::new(), Instant::now(), cases(50_000));
+            let at = |place: usize| start + SECOND * place as u32;
+            // They lie just under the top, and are too few to be the majority.
+            let keys = Vec::from_iter((0..2 * run + 9).map(|place| heap.insert(at(place), ())));
+            keys[1..run].iter().for_each(|&key| assert!(heap.cancel(key).is_some()));
+            assert_eq!([(); 2].map(|()| heap.pop_due(at(run)).unwrap().0), [at(0), at(run)]);
+        });
     }
 
     #[test]

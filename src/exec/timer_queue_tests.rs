@@ -224,13 +224,15 @@ mod firing {
     }
 
     #[test]
-    fn a_callback_may_set_another_timer() {
+    fn a_callback_may_set_a_timer_on_its_own_queue_or_on_another() {
         walk_through(|| {
-            let (timers, log) = (start(), Log::new());
-            let (inner, second) = (Arc::clone(&timers), stamp(&log, drop));
-            timers.once(SECOND, move || drop(inner.once(SECOND, second))).unwrap();
+            let (timers, other, log) = (start(), start(), Log::new());
+            for queue in [&timers, &other].map(Arc::clone) {
+                let second = stamp(&log, drop);
+                timers.once(SECOND, move || drop(queue.once(SECOND, second))).unwrap();
+            }
             thread::sleep(9 * SECOND);
-            assert_eq!(log.entries(), [2]);
+            assert_eq!(log.entries(), [2, 2]);
         });
     }
 
