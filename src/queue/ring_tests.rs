@@ -25,11 +25,11 @@ fn model(capacity: usize) -> ModelTest<Ring<u32>, Fifo> {
         .op_with("push", [1, 2], Ring::push, Fifo::push)
 }
 
+const LOST_TO_A_PUSHER: &str = "Losing a race to another pusher is no reason to fail.";
+const LOST_TO_A_POPPER: &str = "Losing a race to another popper is no reason to fail.";
+
 const SENTENCES: &[(&str, &str)] = &[
-    (
-        "returned Err(Full(..)), where the model returns Ok",
-        "Losing a race to another pusher is no reason to fail.",
-    ),
+    ("returned Err(Full(..)), where the model returns Ok", LOST_TO_A_PUSHER),
     (" push(", "`PushError::ShutDown` if the ring is closed, or else `PushError::Full`."),
     (" pop() returned None", "Returns `None` if there is none, or if its push has not finished."),
     (" pop()", "Takes the item at the front."),
@@ -55,8 +55,7 @@ mod pushing {
 
     #[test]
     fn in_generated_crowds_every_push_gets_through() {
-        let sentence = "Losing a race to another pusher is no reason to fail.";
-        generate(40, |case| crowd(case, false, |ring| ring.push(1).is_ok(), sentence));
+        generate(40, |case| crowd(case, false, |ring| ring.push(1).is_ok(), LOST_TO_A_PUSHER));
     }
 
     #[test]
@@ -120,8 +119,27 @@ mod popping {
 
     #[test]
     fn in_generated_crowds_every_pop_gets_an_item() {
-        let sentence = "Losing a race to another popper is no reason to fail.";
-        generate(40, |case| crowd(case, true, |ring| ring.pop().is_some(), sentence));
+        generate(40, |case| crowd(case, true, |ring| ring.pop().is_some(), LOST_TO_A_POPPER));
+    }
+
+    #[test]
+    fn a_call_that_generated_laps_overtake_still_finds_its_room_or_its_item() {
+        generate(20, |case| {
+            let (capacity, laps, is_a_pop) = (4 + case.below(2), 1 + case.below(2), case.one_in(2));
+            case.note(format_args!("two items go {laps} times round {capacity} slots"));
+            Explorer::new().weak_memory(false).preemptions(1).check(move || {
+                let ring = Arc::new(Ring::new(capacity));
+                (0..2).for_each(|item| ring.push(item).unwrap());
+                spawn(&ring, move |ring| {
+                    (0..laps * capacity).for_each(|_| _ = ring.pop().map(|item| ring.push(item)));
+                });
+                if is_a_pop {
+                    promise!(ring.pop().is_some(), LOST_TO_A_POPPER);
+                } else {
+                    promise!(ring.push(2).is_ok(), LOST_TO_A_PUSHER);
+                }
+            });
+        });
     }
 
     /// No call takes a lock, allocates or waits for another thread.
