@@ -16,8 +16,10 @@ struct Told {
     last_staged: u64,
     /// When each call that stages a record began.
     stagings: Vec<Duration>,
+    /// Each record whose append has returned, and when.
+    acknowledged: Vec<(u64, Duration)>,
     /// The highest `through` of any compaction that has begun.
-    compacted: u64,
+    compacted: Option<u64>,
     failure: Option<String>,
 }
 
@@ -72,9 +74,14 @@ fn append(wal: &Wal, told: &Mutex<Told>) -> Result<(), StoreError> {
     let outcome = wal.append(record.as_ref().unwrap());
     promise!(outcome.is_ok() || durable().all(|other| durable_record(other) != record), NO_OTHER);
     let sequence = outcome?;
-    let is_forgotten = sequence < durable().start && sequence <= told.lock().unwrap().compacted;
+    let (so_far, now) = (told.lock().unwrap().clone(), sim::now());
+    told.lock().unwrap().acknowledged.push((sequence, now));
+    let is_forgotten = sequence < durable().start && Some(sequence) <= so_far.compacted;
+    // It was durable by the time that any later record was. Only a compaction may hold it up.
+    let is_late = so_far.acknowledged.iter().any(|&(other, at)| other > sequence && at < now);
     promise!(
-        is_forgotten || durable_record(sequence) == record,
+        (is_forgotten || durable_record(sequence) == record)
+            && (!is_late || so_far.compacted.is_some()),
         "Returns once record `sequence` is durable, by this thread's sync or by another's."
     );
     Ok(())
@@ -83,7 +90,7 @@ fn append(wal: &Wal, told: &Mutex<Told>) -> Result<(), StoreError> {
 fn compact(wal: &Wal, told: &Mutex<Told>) -> Result<(), StoreError> {
     let (through, before) = (sim::choose(6) as u64, durable());
     let mut so_far = told.lock().unwrap();
-    so_far.compacted = through.max(so_far.compacted);
+    so_far.compacted = Some(through).max(so_far.compacted);
     let had_failed = so_far.failure.is_some();
     drop(so_far);
     let (outcome, after) = (wal.compact(through), durable());
@@ -95,7 +102,7 @@ fn compact(wal: &Wal, told: &Mutex<Told>) -> Result<(), StoreError> {
     promise!(after.end >= before.end, "Commits wait for it, and it for them.");
     let least = if outcome.is_ok() { through.min(before.end - 1) } else { 0 };
     promise!(
-        (least..=told.lock().unwrap().compacted).contains(&(after.start - 1)),
+        (least..=told.lock().unwrap().compacted.unwrap()).contains(&(after.start - 1)),
         "Forgets the durable records up to and including `through`."
     );
     outcome

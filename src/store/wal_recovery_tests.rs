@@ -181,10 +181,10 @@ fn a_power_cut_during_the_sync_of_a_batch_may_keep_any_of_its_blocks() {
 /// last intact record, torn or not.
 #[test]
 fn what_a_killed_process_left_unsynced_is_synced_or_else_not_reported() {
-    for tail in ["", "torn"] {
+    for (records, tail) in [(2, ""), (2, "torn"), (0, ""), (0, "torn")] {
         let faults = [Fault::FailedSync, Fault::FullDisk];
         Simulation::new().without(Fault::ALL).with(faults).depth(1).check(move || {
-            let intact = log_of(&["ada", "bob"]);
+            let intact = log_of(&RECORDS[..records]);
             let left = [&intact, tail.as_bytes()].concat();
             let opened = fs::File::create(LOG).and_then(|mut file| file.append(&left));
             if opened.is_ok() && Wal::open(LOG).is_ok() {
