@@ -118,7 +118,8 @@ mod waiting {
             let whole = case.pick(&[0, 1, 999, 61_000, DAY - 1, (1 << 31) - 1, 1 << 31, 1 << 32]);
             let rest = case.pick(&[0, 1, 999, 1000, 499_999, 999_999]);
             let timeout = Duration::from_millis(whole) + Duration::from_nanos(rest);
-            let asked = kernel::play(Some(timeout), 0, 0).1.millis.expect("it never waited");
+            let play = kernel::play(Some(timeout), 0, 0).1;
+            let asked = play.millis.expect("it never waited");
             case.note(format_args!("for {timeout:?}, epoll_wait was given {asked}"));
             // A wait that the call cannot express has to end early, and after a day it may.
             let right = whole + u64::from(rest > 0);
@@ -126,6 +127,7 @@ mod waiting {
                 u64::try_from(asked).is_ok_and(|it| (right.min(DAY)..=right).contains(&it)),
                 "A timeout as `epoll_wait` takes it. Rounds up."
             );
+            promise!(!play.has_slept_again, "A signal ends the wait early and without an error.");
         });
     }
 

@@ -93,6 +93,17 @@ fn first_report(fd: std::os::fd::BorrowedFd<'_>) -> Ready {
     events.first().expect("there was no event").ready
 }
 
+#[cfg(target_os = "linux")]
+/// Has epoll watch `fd` for `flags`.
+#[test]
+fn what_epoll_refuses_to_watch_is_an_error() {
+    use std::os::fd::AsFd;
+
+    let (poller, file) = (crate::sys::epoll::Poller::new(), std::fs::File::open("/dev/null"));
+    let outcome = poller.unwrap().register(file.unwrap().as_fd(), 1);
+    assert!(outcome.is_err(), "`epoll_ctl` failed, so the caller would wait for ever");
+}
+
 #[test]
 fn input_is_reported_under_its_sockets_token() {
     let mut fixture = Fixture::new();
