@@ -108,25 +108,31 @@ mod recording {
         });
     }
 
+    fn race_in_one_slot(nanos: [u64; 2]) {
+        let histogram = Histogram::crowded();
+        let recorders = nanos.map(|nanos| {
+            let histogram = histogram.clone();
+            thread::spawn(move || histogram.record(Duration::from_nanos(nanos)))
+        });
+        recorders.into_iter().for_each(|recorder| recorder.join().unwrap());
+        let snapshot = histogram.snapshot();
+        promise_eq!(snapshot.count(), 2, "Counts one duration.");
+        promise_eq!(
+            snapshot.sum(),
+            Duration::from_nanos(nanos[0].saturating_add(nanos[1])),
+            "Durations, and their sum, stop at `u64::MAX` nanoseconds (584 years)."
+        );
+    }
+
     #[test]
     fn generated_races_in_one_slot_are_counted_and_summed() {
         generate(20, |case| {
-            let nanos = [(); 2].map(|()| case.pick(&[7, 7, u64::MAX / 2 + 1, u64::MAX]));
-            case.note(format_args!("two threads in one slot record {nanos:?} nanoseconds"));
-            Explorer::new().preemptions(2).check(move || {
-                let histogram = Histogram::crowded();
-                let recorders = nanos.map(|nanos| {
-                    let histogram = histogram.clone();
-                    thread::spawn(move || histogram.record(Duration::from_nanos(nanos)))
-                });
-                recorders.into_iter().for_each(|recorder| recorder.join().unwrap());
-                let snapshot = histogram.snapshot();
-                promise_eq!(
-                    (snapshot.count(), snapshot.sum()),
-                    (2, Duration::from_nanos(nanos[0].saturating_add(nanos[1]))),
-                    "Durations, and their sum, stop at `u64::MAX` nanoseconds (584 years)."
-                );
-            });
+            let [one, other] = [(); 2].map(|()| case.pick(&[7, 7, u64::MAX / 2 + 1, u64::MAX]));
+            // The first pair share a bucket too.
+            for nanos in [[one, one], [one, other]] {
+                case.note(format_args!("two threads in one slot record {nanos:?} nanoseconds"));
+                Explorer::new().preemptions(2).check(move || race_in_one_slot(nanos));
+            }
         });
     }
 
