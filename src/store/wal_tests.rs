@@ -284,12 +284,16 @@ mod compacting {
         explore(|| {
             let wal = fresh();
             wal.append(b"old").unwrap();
-            let writer = appender(&wal, "new");
+            let theirs = Arc::clone(&wal);
+            let writer = thread::spawn(move || theirs.append(b"new").err());
             inject(Fault::FailedSync);
-            let is_compacted = wal.compact(1).is_ok();
-            let is_appended = writer.join().unwrap();
-            assert!(!is_compacted || !is_appended, "a failed sync was acknowledged");
-            assert!(wal.stage(b"bob").is_err(), "the log has forgotten that a sync failed");
+            let errors = [wal.compact(1).err(), writer.join().unwrap()];
+            assert!(errors.iter().any(Option::is_some), "a failed sync was acknowledged");
+            let kept = wal.stage(b"bob").expect_err("the log has forgotten that a sync failed");
+            for error in errors.into_iter().flatten() {
+                let sentence = "A log that has failed returns that failure.";
+                promise_eq!(kept.to_string(), error.to_string(), sentence);
+            }
         });
     }
 
