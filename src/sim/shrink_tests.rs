@@ -47,13 +47,14 @@ fn generated_lists_are_shrunk_until_every_item_is_needed() {
 #[test]
 fn generated_items_that_can_go_only_in_one_order_all_go() {
     generate(100, |case| {
-        let (length, mut order) = (1 + case.below(24) as u32, Vec::new());
+        let length = if case.one_in(8) { 100 } else { 1 } + case.below(24) as u32;
+        let mut order = Vec::new();
         (0..length).for_each(|item| order.insert(case.below(order.len() + 1), item));
         let needed = order.split_off(order.len() - 1);
         case.note(format_args!("of 0..{length}, items can go only in the order {order:?}"));
         let fails = |items: &[u32]| {
             let mut gone = order.iter().take(length as usize - items.len());
-            has_all(items, &needed) && gone.all(|item| !items.contains(item))
+            has_all(items, &needed) && gone.all(|item| items.binary_search(item).is_err())
         };
         promise_eq!(shrunk(length, fails).0, needed, MINIMAL);
     });
