@@ -87,7 +87,9 @@ mod sending {
 
     #[test]
     fn generated_frames_are_numbered_and_cut() {
-        let long = LETTERS.repeat(10_000);
+        // No byte is special, and a frame that ends within a character is not text.
+        let short = "aé\0\r\n€ b\0".as_bytes();
+        let long = short.repeat(13_000);
         generate(3000, |case| {
             let (stream, mut count) = (case.pick(&[7, u64::MAX]), 0);
             let (mut sender, mut now, mut began) =
@@ -108,13 +110,12 @@ mod sending {
 
                 let (frame, max_body) = match case.one_in(50) {
                     true => (&long[case.below(2)..], case.pick(&[500, 80_000, 1 << 32])),
-                    false => (&LETTERS[..case.below(13)], case.pick(&[4, 1, 5, 12, usize::MAX])),
+                    false => (&short[..case.below(13)], case.pick(&[4, 1, 5, 12, usize::MAX])),
                 };
                 case.note(format_args!("send({} bytes, {max_body}, {now:?})", frame.len()));
                 let mut messages = Vec::new();
-                sender.send(frame.as_bytes(), max_body, now, |p| {
-                    messages.push([&p.header(), p.body].concat())
-                });
+                sender
+                    .send(frame, max_body, now, |p| messages.push([&p.header(), p.body].concat()));
                 let (packets, age) = (decoded(&messages), now - *began.get_or_insert(now));
                 promise!(!frame.is_empty() || packets.len() == 1, "An empty frame has one packet.");
                 promise!(
@@ -136,7 +137,8 @@ mod sending {
                         Packet {
                             age,
                             stream,
-                            ..packet(kind, count, offset as u64, &frame[offset..end])
+                            body: &frame[offset..end],
+                            ..packet(kind, count, offset as u64, "")
                         },
                         "Gives `frame` the next number, and calls `emit` with its packets, in order."
                     );
@@ -245,8 +247,13 @@ mod joining {
         generate(1000, |case| {
             let mut sender = Sender::new(7);
             let frames: Vec<_> = (0..20).map(|n| format!("{n:02}{}", "x".repeat(n % 11))).collect();
-            let mut messages = Vec::new();
-            for message in frames.iter().flat_map(|frame| send(&mut sender, frame, seconds(0))) {
+            let (mut sent, mut messages) = (Vec::new(), Vec::new());
+            for frame in &frames {
+                sent.extend(send(&mut sender, frame, seconds(0)));
+                let beat = sender.heartbeat(seconds(0)).filter(|_| case.one_in(3));
+                sent.extend(beat.map(|beat| beat.header().into()));
+            }
+            for message in sent {
                 for _ in 0..case.pick(&[1, 1, 1, 1, 0, 2]) {
                     messages
                         .insert(messages.len().saturating_sub(case.below(9) / 7), message.clone());
