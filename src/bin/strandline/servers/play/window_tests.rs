@@ -11,8 +11,11 @@ fn generated_clients_are_sent_what_they_can_use() {
         // A room that stalls leaves gaps in its ticks.
         let (first, stride) = (case.pick(&[0, 65_520, u32::MAX - 20]), case.pick(&[1, 1, 100]));
         let mut ticks = (0..).filter(|n| n % 7 != 6).map(|n: u32| first.wrapping_add(n * stride));
-        while case.more(8) {
-            for tick in ticks.by_ref().take(case.pick(&[1, 3, 0, SendWindow::SIZE - 1])) {
+        // Some clients keep up for a long time, since they meet only the first two of each choice.
+        let (rounds, choices) = if case.one_in(50) { (1000, 2) } else { (8, 4) };
+        while case.more(rounds) {
+            for tick in ticks.by_ref().take(case.pick(&[1, 3, 0, SendWindow::SIZE - 1][..choices]))
+            {
                 let (right, sentence) = match (was_sent, in_flight.len()) {
                     (_, SendWindow::SIZE) => (Update::Skip, "It is skipped if the window is full."),
                     (false, 1..) => (
@@ -34,7 +37,7 @@ fn generated_clients_are_sent_what_they_can_use() {
                 );
             }
             let near = in_flight
-                .get(in_flight.len().saturating_sub(1 + case.pick(&[0, 1, 20, 29])))
+                .get(in_flight.len().saturating_sub(1 + case.pick(&[0, 1, 20, 29][..choices])))
                 .unwrap_or(&0);
             let tick = near.wrapping_add_signed(case.pick(&[0, 0, 0, 1, -1, -50, 1 << 16]));
             let mut sentence = "A tick that is not in flight is ignored: the client is repeating itself, or making it up.";

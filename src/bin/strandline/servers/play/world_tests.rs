@@ -136,10 +136,12 @@ mod moving {
 
     #[test]
     fn generated_inputs_move_each_ship_once_a_tick() {
+        let sticks = [(127, 0), (0, 0), (127, 127), (-128, -128), (-3, 2)];
+        let kinds = sticks.map(|(x, y)| Input { stick: Vector::new(x, y), ..IDLE });
         generate(1000, |case| {
             let (mut world, mut model) = (any_world(case), Model::default());
             while case.more(4) {
-                model.move_ships(case, &mut world, &[RIGHT, IDLE]);
+                model.move_ships(case, &mut world, &kinds);
                 case.note("tick()");
                 world.tick();
                 model.check_ships(
