@@ -209,7 +209,7 @@ mod reading {
                     );
                 }
                 promise!(
-                    matches!(reader.next(&mut input), Ok(None)) && input.is_empty(),
+                    (0..2).all(|_| matches!(reader.next(&mut input), Ok(None)) && input.is_empty()),
                     "Returns `None` when `input` is used up."
                 );
                 let ends_here =
@@ -217,11 +217,16 @@ mod reading {
                 promise_eq!(reader.is_between_frames(), parts.iter().any(ends_here), TAKES);
             }
             if reader.is_between_frames() {
-                let (mut bad, cut) = ([BINARY, 126, 0, 5], case.below(4));
-                case.note(format_args!("next(&mut {bad:02x?}), in two reads cut at {cut}"));
-                let (mut first, mut second) = bad.split_at_mut(cut);
-                promise!(matches!(reader.next(&mut first), Ok(None)), TAKES);
-                promise!(reader.next(&mut second).is_err(), TAKES);
+                // A good frame, and then a bad header.
+                let (mut last, cut) = ([PING, 0, BINARY, 126, 0, 5], 2 + case.below(5));
+                case.note(format_args!("next(&mut {last:02x?}), in reads cut at {cut}"));
+                let (mut input, rest) = last.split_at_mut(cut);
+                promise!(matches!(reader.next(&mut input), Ok(Some(_))), TAKES);
+                if !rest.is_empty() {
+                    promise!(matches!(reader.next(&mut input), Ok(None)), TAKES);
+                    input = rest;
+                }
+                promise!(reader.next(&mut input).is_err(), TAKES);
             }
         });
     }
