@@ -76,12 +76,15 @@ mod alarms {
         generate(2000, |case| {
             let (heartbeat, alarms, mut due) =
                 (Heartbeat::new(), <[Alarm; 3]>::default(), [NEVER; 3]);
-            while case.more(15) {
+            // Some run for many minutes, with few alarms that are set far ahead.
+            let (rounds, reach, odds) =
+                if case.one_in(50) { (2000, 1000, 100) } else { (15, 5, 2) };
+            while case.more(rounds) {
                 let (one, now) = (case.below(3), heartbeat.now());
-                let near = (now + case.below(5) as u32).saturating_sub(1);
+                let near = (now + case.below(reach) as u32).saturating_sub(1);
                 let at = case.pick(&[near, near, near, near, 0, now + (1 << 31) + 2, NEVER]);
                 let mut rang = None;
-                if case.one_in(2) {
+                if case.one_in(odds) {
                     case.note(format_args!("set alarm {one} for tick {at}"));
                     heartbeat.set(&alarms[one], at);
                     due[one] = due[one].min(at);
