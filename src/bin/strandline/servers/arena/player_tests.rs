@@ -10,7 +10,7 @@ use strandline::explore::thread;
 use super::audience::Audience;
 use super::player::RESPAWN;
 use super::player_fixture::{Game, MOMENT, NOTHING, Room, name, play, wound};
-use crate::contract::{generate, promise_eq};
+use crate::contract::{generate, promise, promise_eq};
 use crate::servers::scores::event::Event;
 
 mod wounding {
@@ -88,7 +88,7 @@ mod dying {
     }
 
     #[test]
-    fn a_room_that_is_slow_to_hear_of_a_death_still_hears_of_it_before_the_respawn() {
+    fn a_room_that_is_slow_to_hear_of_a_death_still_hears_of_it_first() {
         struct Slow(Room);
         impl Audience for Slow {
             fn announce(&self, line: String) {
@@ -101,7 +101,21 @@ mod dying {
         play(10, |game| {
             game.bob.enter(Arc::new(Slow(Room("pit", game.told.clone()))));
             game.hit("ada", 100);
-            let told = [game.after_a_sync(), game.after(4 * RESPAWN)].concat();
+            let theirs = game.clone();
+            let late = thread::spawn(move || {
+                thread::sleep(RESPAWN);
+                theirs.hit("cyd", 1);
+            });
+            let mut told =
+                [game.after_a_sync(), game.after(4 * RESPAWN), game.after_a_sync()].concat();
+            late.join().unwrap();
+            let place = |text| told.iter().position(|line| line.contains(text));
+            promise!(
+                place("cyd: Err(Dead)") > place("died"),
+                "One on a dead player is `Miss::Dead`, which `done` must not learn before the death is \
+                 durable and announced."
+            );
+            told.retain(|line| !line.starts_with("cyd"));
             promise_eq!(
                 told,
                 [
