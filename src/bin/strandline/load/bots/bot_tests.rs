@@ -120,6 +120,7 @@ mod fanout {
 
     const SENDS: &str = "The next frame to send, which counts as sent from now. Its probe has this bot's \
         id, the time `now_nanos`, and a sequence number that counts up from 0.";
+    const DAMAGED: &str = "`Fault::Damaged`: the frame does not decode.";
     const IN_ORDER: &str = "`Fault::OutOfOrder`: it is not the one due from its sender. Each sender's \
         frames are due in order from 0, whatever other senders' frames come between them. A fault changes \
         nothing.";
@@ -155,6 +156,15 @@ mod fanout {
                             );
                         }
                     }
+                    if case.one_in(2) {
+                        case.note("all its frames come back, each after a damaged copy");
+                        for sequence in std::mem::replace(&mut due[0], sent)..sent {
+                            let mut damaged = frame(id, sequence);
+                            damaged[sequence as usize % 64] ^= 1;
+                            promise_eq!(bot.check(&damaged, 0), Err(Fault::Damaged), DAMAGED);
+                            promise_eq!(bot.check(&frame(id, sequence), 0), OWN, IN_ORDER);
+                        }
+                    }
                 } else if case.one_in(3) {
                     let window = case.pick(&[3, 1, 0, 1 << 32, u64::MAX]);
                     case.note(format_args!("next_frame({window}, {now})"));
@@ -165,10 +175,8 @@ mod fanout {
                     continue;
                 }
                 let from = case.pick(&[0, 0, 1, 2, 3, 4]);
-                let (sender, got) = (
-                    senders[from],
-                    due[from].wrapping_add_signed(case.pick(&[0, 0, 0, 0, 1, -1, 1 << 32])),
-                );
+                let step = case.pick(&[0, 0, 0, 0, 0, 1, -1, 1 << 32, -(due[from] as i64)]);
+                let (sender, got) = (senders[from], due[from].wrapping_add_signed(step));
                 let whole = Probe { sender, sequence: got, sent_nanos: then }.encode();
                 let mut bytes = whole.to_vec();
                 match case.below(16) {
@@ -178,9 +186,7 @@ mod fanout {
                 }
                 let is_damaged = bytes != whole;
                 let (right, sentence) = match from {
-                    _ if is_damaged => {
-                        (Err(Fault::Damaged), "`Fault::Damaged`: the frame does not decode.")
-                    }
+                    _ if is_damaged => (Err(Fault::Damaged), DAMAGED),
                     1.. if is_echo => (
                         Err(Fault::Misdelivered { sender }),
                         "`Fault::Misdelivered`: it is another bot's, and this is a bot `for_echo`.",
