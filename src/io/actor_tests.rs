@@ -102,6 +102,8 @@ mod flushing {
                     let (own, log, sender) = (strand.clone(), log.clone(), sender.clone());
                     strand.post(move || {
                         log.push(number);
+                        // A turn is counted in jobs, however long they take.
+                        (number == 0).then(|| thread::sleep(3600 * SECOND));
                         if number == backlog.saturating_sub(2) {
                             let post = move || own.post(log.job(backlog));
                             sender.send(thread::spawn(post)).unwrap();

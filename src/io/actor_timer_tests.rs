@@ -7,7 +7,7 @@ use crate::contract::{generate, promise_eq};
 use crate::explore;
 use crate::io::scenario::*;
 use crate::io::{Actor, Timer};
-use crate::sync::{Instant, thread};
+use crate::sync::{Arc, Instant, thread};
 
 /// What a generated timer does when its time has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,6 +85,25 @@ fn a_timer_keeps_its_actor_and_then_lets_it_go() {
         drop(actor);
         context.run();
         assert_eq!(log.entries(), ["tick", "dropped"]);
+    });
+}
+
+/// Jobs posted once the context is gone, or its service has stopped, are dropped.
+#[test]
+fn timers_are_dropped_with_the_context_or_if_it_is_gone_already() {
+    on_time(|| {
+        let (context, token) = (context(), Arc::new(()));
+        let actor = Actor::new(&context, ());
+        let start_both = || {
+            let (one, other) = (token.clone(), token.clone());
+            actor.post_after(SECOND, move |_| drop(one));
+            let tick = move |_: &mut (), _| Continue(_ = Arc::strong_count(&other));
+            actor.repeat(SECOND, tick).unwrap();
+        };
+        start_both();
+        drop(context);
+        start_both();
+        assert_eq!(Arc::strong_count(&token), 1, "a job outlived the context");
     });
 }
 
