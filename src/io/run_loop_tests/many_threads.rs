@@ -3,7 +3,14 @@
 use super::*;
 
 /// A source whose one event runs a job.
-struct AsEvent<F>(std::sync::Mutex<Option<F>>);
+struct AsEvent<F>(std::sync::Mutex<Option<F>>, IoContext);
+
+impl<F> Drop for AsEvent<F> {
+    /// Uses the context, as a socket does when it goes. Under the lock that is a deadlock.
+    fn drop(&mut self) {
+        self.1.is_stopped();
+    }
+}
 
 impl<F: FnOnce() + Send> Source for AsEvent<F> {
     fn on_ready(self: Arc<Self>, _: Ready) {
@@ -13,7 +20,7 @@ impl<F: FnOnce() + Send> Source for AsEvent<F> {
 }
 
 /// A generated job. Times are in the unit that its case has drawn.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Plan {
     due: u32,
     takes: u32,
@@ -28,7 +35,8 @@ fn post(context: &IoContext, plan: Plan, due: Instant, job: impl FnOnce() + Send
     match plan {
         Plan { due: 1.., .. } => _ = context.post_after(due - Instant::now(), job),
         Plan { is_an_event: true, .. } => {
-            context.queue_turns([Arc::new(AsEvent(Some(job).into())) as Arc<dyn Source>]);
+            let source = AsEvent(Some(job).into(), context.clone());
+            context.queue_turns([Arc::new(source) as Arc<dyn Source>]);
         }
         _ => context.post(job),
     }
@@ -116,7 +124,7 @@ fn generated_jobs_start_as_soon_as_a_thread_is_free() {
         case.note(format_args!("{threads} threads, and times in units of {unit:?}"));
         let begins_stopped = case.one_in(8);
         case.note(format_args!("the context is stopped before they start: {begins_stopped}"));
-        let plans = case.list(3, |case| {
+        let mut plans = case.list(3, |case| {
             let (due, takes) = (case.pick(&[0, 0, 2, 5]), case.pick(&[0, 3, 7]));
             let [is_posted_by_a_job, is_an_event, stops, panics] =
                 [2, 3, 12, 4].map(|odds| case.one_in(odds));
@@ -124,6 +132,10 @@ fn generated_jobs_start_as_soon_as_a_thread_is_free() {
             case.note(format_args!("{plan:?}"));
             plan
         });
+        if case.one_in(10) {
+            case.note("and behind them, 150 jobs that take no time");
+            plans.extend([Plan::default(); 150]);
+        }
         let explorer = explore::Explorer::new().early_timeouts(false).max_schedules(12);
         explorer.check(move || run_the_plans(threads, begins_stopped, unit, &plans));
     });
