@@ -51,8 +51,9 @@ struct Loan {
     address: usize,
 }
 
+/// Operations may share a socket, and even an event.
 fn event(id: u64) -> Event {
-    Event { token: id / 2, ready: [Ready::WRITABLE, Ready::READABLE][id as usize % 2] }
+    Event { token: id / 2 % 3, ready: [Ready::WRITABLE, Ready::READABLE][id as usize % 2] }
 }
 
 impl FakePort {

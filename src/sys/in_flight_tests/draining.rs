@@ -7,12 +7,14 @@ fn start_in_vain(case: &mut Case, port: &FakePort, id: u64) {
     use io::ErrorKind::{ConnectionReset, Interrupted, WouldBlock};
     let (kind, mut address) = (case.pick(&[ConnectionReset, WouldBlock, Interrupted]), 0);
     case.note(format_args!("start {id}, which fails with {kind:?}"));
+    let dropped = port.dropped().len();
     let outcome = port.table.start(port.operation(id), event(id), |pointer| {
         address = pointer.addr();
-        Err(kind.into())
+        Err(io::Error::new(kind, "refused"))
     });
     promise!(
-        outcome.is_err_and(|error| error.kind() == kind) && port.dropped().last() == Some(&id),
+        outcome.is_err_and(|error| error.kind() == kind && error.to_string() == "refused")
+            && port.dropped()[dropped..] == [id],
         "If `begin` fails no packet will come: the operation is dropped and the error returned."
     );
     promise_eq!(port.table.complete(address), None, "Nor has an unknown address.");
