@@ -213,8 +213,13 @@ mod full_sockets {
                         }
                     }
                     2 => {
-                        let is_many = len < 4 && case.one_in(6);
-                        let times = case.pick(if is_many { &[1024, 2050] } else { &[1, 2] });
+                        // Now and then enough for dozens of writes, or for many megabytes in one.
+                        let times = match len {
+                            ..4 if case.one_in(30) => 34_000,
+                            ..4 if case.one_in(6) => case.pick(&[1024, 2050]),
+                            4.. if case.one_in(6) => 16,
+                            _ => case.pick(&[1, 2]),
+                        };
                         case.note(format_args!(
                             "push_shared({len} bytes, {frames}), {times} times"
                         ));
