@@ -5,6 +5,7 @@ use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::task::{Context, Poll, RawWaker, RawWakerVTable, Wake, Waker};
 
+use super::monitor::Monitor;
 use super::{ChannelReceiver, ChannelSender, Mutex, Semaphore, channel, join, yield_now};
 use crate::contract::{cases, check_model, generate, promise, promise_eq};
 use crate::explore::Explorer;
@@ -58,20 +59,18 @@ const WAKES: &str = "The waker of the latest poll is the one that is woken.";
 fn generated_polls_and_drops_agree_with_a_plain_line() {
     generate(1000, |case| {
         let mut free = case.below(3);
-        case.note(format_args!("Semaphore::new({free})"));
-        let semaphore = Semaphore::new(free);
-        let (mut futures, mut finished, mut permits) = ([(); 5].map(|()| None), vec![], vec![]);
+        case.note(format_args!("Monitor::new({free})"));
+        let monitor = Monitor::new(free);
+        let (mut futures, mut finished) = ([(); 5].map(|()| None), Vec::new());
         let (mut line, mut called, mut earlier) = (VecDeque::new(), Vec::new(), Vec::new());
         while case.more(30) {
             let number = case.below(futures.len());
             match case.below(4) {
                 0 | 1 => {
                     let (is_new, has_moved) = (futures[number].is_none(), case.one_in(2));
-                    case.note(format_args!(
-                        "poll acquire() {number}; with a new waker: {has_moved}"
-                    ));
+                    case.note(format_args!("poll wait() {number}; with a new waker: {has_moved}"));
                     let (future, waker) = futures[number].get_or_insert_with(|| {
-                        (Box::pin(semaphore.acquire()), Arc::<Counted>::default())
+                        (Box::pin(monitor.wait(0, |units| *units -= 1)), Arc::<Counted>::default())
                     });
                     earlier.extend(
                         has_moved
@@ -87,18 +86,18 @@ fn generated_polls_and_drops_agree_with_a_plain_line() {
                         promise_eq!(outcome.is_ready(), called.contains(&number), KEEPS);
                         called.retain(|&other| other != number);
                     }
-                    if let Poll::Ready(permit) = outcome {
-                        permits.push(permit);
+                    if outcome.is_ready() {
                         // A finished future that stays alive must hold no unit back.
                         finished.extend(futures[number].take());
                     }
                 }
-                2 if permits.pop().is_some() => {
-                    case.note("drop a permit");
+                2 => {
+                    case.note("add a unit");
+                    monitor.update(|units| *units += 1);
                     free += 1;
                 }
                 _ => {
-                    case.note(format_args!("drop acquire() {number}"));
+                    case.note(format_args!("drop wait() {number}"));
                     futures[number] = None;
                     free += called.extract_if(.., |other| *other == number).count();
                     line.retain(|&other| other != number);
