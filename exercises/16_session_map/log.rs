@@ -11,7 +11,7 @@
 // Stuck?     cargo run -- hint 16
 //
 // Revision: 3
-// As handed out: a2ac6ae074a00fbf
+// As handed out: 595fd0363120eab6
 
 //! The broadcasts that are on their way to the sessions of one context (chapter 16).
 //!
@@ -124,7 +124,9 @@ impl<M: Member> BroadcastLog<M> {
         drop(state);
         if is_needed {
             let log = self.clone();
-            self.context.submit(Box::new(move || {
+            // Early, so that the members' turns that are waiting write these frames too. Not first,
+            // or a group would be walked, and some members written to, for every few frames.
+            self.context.submit_early(Box::new(move || {
                 log.state.lock().unwrap().is_posted = false;
                 log.try_deliver();
             }));

@@ -96,6 +96,18 @@ impl IoContext {
     }
     // ANCHOR_END: submit
 
+    /// Queues `job` behind the first quarter of a long queue, or at the back of a short one.
+    pub(crate) fn submit_early(&self, job: Box<dyn QueuedJob>) {
+        const SHORT_QUEUE: usize = 128;
+        let mut state = self.lock();
+        if !state.closed {
+            let len = state.queue.len();
+            state.queue.insert((len / 4).max(SHORT_QUEUE).min(len), Work::Job(job));
+            state.unfinished += 1;
+            self.0.run_loop.wake_one(state);
+        }
+    }
+
     /// Queues a turn for each of `sources`, with `Ready::NONE`, under one lock and with one wake-up.
     pub(crate) fn queue_turns(&self, sources: impl IntoIterator<Item = Arc<dyn Source>>) {
         let mut state = self.lock();

@@ -108,7 +108,9 @@ impl<M: Member> BroadcastLog<M> {
         drop(state);
         if is_needed {
             let log = self.clone();
-            self.context.submit(Box::new(move || {
+            // Early, so that the members' turns that are waiting write these frames too. Not first,
+            // or a group would be walked, and some members written to, for every few frames.
+            self.context.submit_early(Box::new(move || {
                 log.state.lock().unwrap().is_posted = false;
                 log.try_deliver();
             }));

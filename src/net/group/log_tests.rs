@@ -271,6 +271,21 @@ fn whoever_holds_a_batch_can_lock_the_log_while_a_member_helps_itself() {
 }
 
 #[test]
+fn a_broadcast_overtakes_most_of_a_long_queue_and_none_of_a_short_one() {
+    for (jobs, right) in [(100, 100..=100), (1000, 200..=250)] {
+        let ((contexts, members), (sender, seen)) = (members::<1>(1), mpsc::channel());
+        for _ in 0..jobs {
+            let (member, sender) = (members[0].clone(), sender.clone());
+            contexts[0].post(move || sender.send(member.outbox()).unwrap());
+        }
+        group_of(&members).broadcast(vec![1]);
+        contexts[0].run();
+        let before = seen.try_iter().filter(Vec::is_empty).count();
+        assert!(right.contains(&before), "{before} of {jobs} jobs ran before the delivery");
+    }
+}
+
+#[test]
 fn racing_broadcasts_reach_all_members_in_one_order() {
     Explorer::new().preemptions(2).max_schedules(300).check(|| {
         let (contexts, members) = members::<2>(2);
