@@ -58,6 +58,13 @@ impl Handler for PlayHandler {
         self.tell_room(session, Room::note_back);
     }
 
+    fn on_stopping(&mut self, session: &mut Session) {
+        if let Some(room) = &self.room {
+            let hold = session.hold();
+            room.post(move |room| room.stop(hold));
+        }
+    }
+
     fn on_close(&mut self, session: &mut Session, _reason: CloseReason) {
         self.game.shared.connections.add(-1);
         self.tell_room(session, Room::leave);

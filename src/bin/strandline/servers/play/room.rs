@@ -8,8 +8,8 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use strandline::io::{Actor, Promise};
-use strandline::net::SessionId;
-use strandline::sync::{Arc, Instant};
+use strandline::net::{Hold, SessionId};
+use strandline::sync::{Arc, Instant, Mutex, Weak};
 
 use super::connection::Connection;
 use super::movement::TICK;
@@ -40,6 +40,10 @@ pub struct Room {
     /// A room ticks for as long as a person is in it.
     is_ticking: bool,
     tick_time: Duration,
+    is_stopping: bool,
+    /// The sessions that a stop is about to close. The kills that are yet to be announced own this
+    /// list together, so the last of them lets the sessions go.
+    held: Weak<Mutex<Vec<Hold>>>,
 }
 
 impl Room {
@@ -54,6 +58,8 @@ impl Room {
             opened: Instant::now(),
             is_ticking: false,
             tick_time: Duration::ZERO,
+            is_stopping: false,
+            held: Weak::new(),
         }
     }
 
@@ -120,6 +126,14 @@ impl Room {
         }
     }
 
+    /// Ends the game, and keeps `hold` until every kill so far has been announced.
+    pub fn stop(&mut self, hold: Hold) {
+        self.is_stopping = true;
+        if let Some(held) = self.held.upgrade() {
+            held.lock().unwrap().push(hold);
+        }
+    }
+
     /// Acts on a message. One from a session that was refused or replaced is ignored.
     pub fn receive(&mut self, session: SessionId, message: ClientMessage) {
         let Some(slot) = self.slot_of_session(session) else { return };
@@ -154,7 +168,7 @@ impl Room {
     }
 
     fn tick(&mut self, due: Instant) -> ControlFlow<()> {
-        if self.people() == 0 {
+        if self.people() == 0 || self.is_stopping {
             self.is_ticking = false;
             return ControlFlow::Break(());
         }
@@ -203,7 +217,9 @@ impl Room {
     }
 
     /// Records a kill, and has the room announce it once it is durable.
-    fn save_kill(&self, killer: Identity, victim: Identity) {
+    fn save_kill(&mut self, killer: Identity, victim: Identity) {
+        let held = self.held.upgrade().unwrap_or_default();
+        self.held = Arc::downgrade(&held);
         let (room, rooms) = (self.name.clone(), Arc::clone(&self.rooms));
         let event = Event::Kill {
             room: room.clone(),
@@ -222,7 +238,10 @@ impl Room {
                     let (Some(first), Some(second)) = (first, second) else { return };
                     // Found by name, since the room may have closed and opened again meanwhile.
                     let Some(room) = rooms.acquire(&room, |_| None) else { return };
-                    room.post(move |room| room.announce_kill(&killer, &victim, [first, second]));
+                    room.post(move |room| {
+                        room.announce_kill(&killer, &victim, [first, second]);
+                        drop(held);
+                    });
                 });
             });
         };

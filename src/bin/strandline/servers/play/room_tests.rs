@@ -1,12 +1,13 @@
 //! Rooms as their players see them. All but the last test run in the simulator.
 
+use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use strandline::net::{CloseReason, Handler, NetworkService, Session, SessionHandle};
 use strandline::observe::Logger;
-use strandline::sim::{self, Host, Simulation};
+use strandline::sim::{self, Fault, Host, Simulation};
 use strandline::web::{WebSession, WebSocket};
 
 use super::protocol::{Channel, ClientMessage, ServerMessage, close_code};
@@ -14,6 +15,7 @@ use super::snapshot::Snapshot;
 use super::window::SendWindow;
 use super::world::Kill;
 use super::{Game, PLAY};
+use crate::servers::scores::journal::Journal;
 use crate::servers::scores::name::Name;
 
 const MOMENT: Duration = Duration::from_millis(1);
@@ -236,6 +238,56 @@ fn a_kill_is_shown_only_if_the_store_has_it() {
             _ => None,
         });
         assert_eq!(deaths, [0, 1]);
+        Ok(())
+    });
+}
+
+/// Stops the server after its first tick, when Ada has just sunk Bob `kills` times and the store is
+/// in a `stall`. Returns Ada, and the deaths that the store has for Bob in the end.
+fn stop_after_kills(kills: usize, stall: Duration) -> io::Result<(Guest, u64)> {
+    let stored = Arc::new(Mutex::new(0));
+    let result = Arc::clone(&stored);
+    let server = sim::host("server", move || {
+        let service = Game::service().threads(2).start()?;
+        let game = Game::open(&service, Path::new("data"), 0, None, &Logger::default()).unwrap();
+        let [lobby, bob] = ["lobby", "Bob"].map(|name| Name::new(name).unwrap());
+        let room = game.room(&lobby, service.context()).unwrap();
+        let store = Arc::clone(&game.shared.store);
+        service.listen("0.0.0.0:9000", Game::codec(), move || game.handler())?;
+        sim::sleep(20 * MOMENT);
+        store.after_all(Box::new(move || sim::sleep(stall)));
+        for _ in 0..kills {
+            room.post(|room| room.record(Kill { killer: 0, victim: 1 }));
+            sim::sleep(sim::choose(3) as u32 * MOMENT);
+        }
+        let outcome = service.stop();
+        *stored.lock().unwrap() = store.score_in_room(&lobby, &bob).deaths;
+        outcome
+    });
+    let network = Network { server, service: NetworkService::builder().threads(1).start()? };
+    let [ada, _bob] = ["name=Ada", "name=Bob"].map(|query| network.join(query));
+    server.wait();
+    let stored = *result.lock().unwrap();
+    Ok((ada, stored))
+}
+
+#[test]
+fn a_stop_ends_the_ticks_and_shows_every_kill_that_it_stores() {
+    Simulation::new().without(Fault::ALL).seeds(0..30).check(|| {
+        let kills = sim::choose(4);
+        let (ada, stored) = stop_after_kills(kills, [0, 1, 100, 1900][sim::choose(4)] * MOMENT)?;
+        let shown = ada.pick(|message| matches!(message, ServerMessage::Kill { .. }).then_some(()));
+        assert_eq!((shown.len(), stored), (kills, kills as u64));
+        assert_eq!((ada.snapshots().len(), ada.close_code()), (1, Some(1001)));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_stop_closes_in_order_though_a_kill_takes_too_long() {
+    Simulation::new().without(Fault::ALL).seeds(0..3).check(|| {
+        let (ada, stored) = stop_after_kills(1, 3 * SECOND)?;
+        assert_eq!((ada.close_code(), stored), (Some(1001), 1));
         Ok(())
     });
 }
