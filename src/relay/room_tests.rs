@@ -116,6 +116,28 @@ mod crossing {
             Ok(())
         });
     }
+
+    #[test]
+    fn a_stop_lets_its_members_go_while_it_still_waits_for_the_broker() {
+        once(|| {
+            let (broker, [east, _], [mut ada, mut bob]) = two_servers();
+            east.throttle(broker.host, 10_000);
+            let said = vec!["a".repeat(49); 330];
+            ada.say(&said.join("\n"))?;
+            ada.heard()?;
+            let began = sim::now();
+            east.interrupt();
+            io::read_to_string(ada.0)?;
+            let member_left = sim::now() - began;
+            east.wait();
+            let stopped = sim::now() - began;
+            let limit = Duration::from_secs(3);
+            assert!(member_left < limit && limit < stopped, "{member_left:?}, {stopped:?}");
+            wait(1);
+            assert_eq!(bob.heard()?, (said, 0));
+            Ok(())
+        });
+    }
 }
 
 mod partitioned {

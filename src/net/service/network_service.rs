@@ -158,12 +158,19 @@ impl NetworkService {
     /// Keeps `watcher`, a service that reports on this one, until this one has stopped.
     pub(crate) fn stop_last(&self, watcher: Self) -> io::Result<()> {
         // Dropping a service waits for its stop.
-        let stop_within = move |left| {
+        self.after_stop(move |left| {
             watcher.supervisor.ask_to_stop(left);
             drop(watcher);
-        };
+        })
+    }
+
+    /// Has the stop call `last`, with the time that is left, when the sessions and workers have gone.
+    pub(crate) fn after_stop(
+        &self,
+        last: impl FnOnce(Duration) + Send + 'static,
+    ) -> io::Result<()> {
         self.supervisor.add(|resources| {
-            resources.watchers.push(Box::new(stop_within));
+            resources.last.push(Box::new(last));
             Ok(())
         })
     }

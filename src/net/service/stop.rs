@@ -27,8 +27,8 @@ pub(super) type Flush = Box<dyn FnOnce(Duration) -> io::Result<()> + Send>;
 pub(super) struct Resources {
     pub listeners: Vec<Listener>,
     pub flushes: Vec<Flush>,
-    /// They stop the services that report on this one. Those go last, so that the stop can be watched.
-    pub watchers: Vec<Box<dyn FnOnce(Duration) + Send>>,
+    /// They end what outlives the sessions, such as a service that reports on the stop.
+    pub last: Vec<Box<dyn FnOnce(Duration) + Send>>,
 }
 
 /// A stop that is under way. Its times count from its beginning.
@@ -85,7 +85,7 @@ pub(super) fn run(
     stop.wait_for_rest(time);
     workers.join(sessions, stop.until(time).clamp(PATIENCE, LONGEST_STAGE));
     // ANCHOR_END: steps
-    resources.watchers.into_iter().for_each(|stop_within| stop_within(stop.until(time)));
+    resources.last.into_iter().for_each(|end_within| end_within(stop.until(time)));
     flushed
 }
 

@@ -12,7 +12,7 @@ use crate::explore::Dice;
 use crate::io::{IoContext, Promise};
 use crate::net::{NetworkService, StopHandle};
 use crate::observe::Metrics;
-use crate::queue::{Channel, QueueOptions};
+use crate::queue::{Channel, PopError, QueueOptions};
 use crate::sync::{Arc, Mutex};
 use crate::sys::simulated::simulator;
 use crate::task::timeout;
@@ -87,13 +87,24 @@ impl Nats {
         let weak = Arc::downgrade(&shared);
         let (context, high_watermark) = (service.context().clone(), service.high_watermark());
         let client = Client { shared, context, metrics, high_watermark, stop: stop.clone() };
+        let logger = service.logger().clone();
+        // The sessions' FINs wait for the flush, so a slow link has the rest of its time after them.
+        let (put_off, later) = std::sync::mpsc::channel();
         service.flush_on_stop(move |left| {
             // With no link there is nothing to wait for, unless one is closing already.
             let is_linked = weak.upgrade().is_some_and(|it| it.outbox.lock().unwrap().is_linked());
-            let patience = if is_linked || stop.is_stopping() { left } else { Duration::ZERO };
+            let must_wait = is_linked || stop.is_stopping();
             stop.stop();
-            let _ = ended.recv_timeout(patience);
+            if must_wait && ended.recv_timeout(left / 2) == Err(PopError::TimedOut) {
+                logger.warn("the link to NATS is slow to close, so the clients go first");
+                let _ = put_off.send(ended);
+            }
             Ok(())
+        })?;
+        service.after_stop(move |left| {
+            if let Ok(ended) = later.try_recv() {
+                let _ = ended.recv_timeout(left);
+            }
         })?;
         Ok(Self(Arc::new(client)))
     }
